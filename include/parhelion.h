@@ -1,0 +1,273 @@
+/* Parhelion's C API.
+ *
+ * Calls return a status, and parhelion_message() explains the last failure. The library never
+ * prints or exits, and keeps no global state. A context and its plans serve one thread at a time.
+ * No call is collective unless its comment says so. Indices are 0-based. */
+#ifndef PARHELION_H
+#define PARHELION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PARHELION_API __attribute__((visibility("default")))
+
+typedef enum parhelion_status {
+    PARHELION_OK = 0,
+    PARHELION_ERROR_INTERNAL, /* a fault of Parhelion's own */
+    PARHELION_ERROR_ARGUMENT, /* a bad option, or a call that breaks its contract */
+    PARHELION_ERROR_DATA,     /* an array with a bad shape or value, or a bad file */
+    PARHELION_ERROR_MEMORY,   /* the problem does not fit */
+    PARHELION_ERROR_DEVICE    /* the GPU or a module is not usable */
+} parhelion_status;
+
+PARHELION_API const char *parhelion_version(void);
+
+/* ---- Arrays ---- */
+
+enum { PARHELION_MAX_AXES = 8 };
+
+typedef enum parhelion_type {
+    PARHELION_ABSENT = 0, /* an array that is not given */
+    PARHELION_UINT8,
+    PARHELION_UINT16,
+    PARHELION_FLOAT32,
+    PARHELION_FLOAT64
+} parhelion_type;
+
+/* On the CPU, both spaces are the host's memory. */
+typedef enum parhelion_space { PARHELION_HOST = 0, PARHELION_DEVICE } parhelion_space;
+
+/* Describes memory that the caller owns. A zeroed descriptor is an absent array. */
+typedef struct parhelion_array {
+    void *data;
+    parhelion_type type;
+    parhelion_space space;
+    int axes;
+    int64_t shape[PARHELION_MAX_AXES];
+    int64_t strides[PARHELION_MAX_AXES]; /* in elements; may be zero or negative in inputs */
+    int64_t offset[PARHELION_MAX_AXES];  /* where this rank's part starts in the global array */
+} parhelion_array;
+
+PARHELION_API int64_t parhelion_type_size(parhelion_type type);
+
+/* A dense row-major array. */
+PARHELION_API parhelion_array parhelion_dense(void *data, parhelion_type type,
+                                              parhelion_space space, int axes,
+                                              const int64_t *shape);
+
+/* ---- Communicators ---- */
+
+typedef enum parhelion_reduction { PARHELION_SUM, PARHELION_MIN, PARHELION_MAX } parhelion_reduction;
+
+typedef struct parhelion_transfer {
+    int peer;
+    void *data;
+    int64_t bytes;
+} parhelion_transfer;
+
+/* How ranks talk to each other. Buffers are in host memory, and may be of any length. Every entry
+ * is collective, but the exchange only among the ranks that name each other. */
+typedef struct parhelion_communicator parhelion_communicator;
+struct parhelion_communicator {
+    const char *name;
+    int rank, size;
+    int local_rank, local_size; /* among the ranks of this node */
+    void *state;
+    parhelion_status (*all_reduce)(parhelion_communicator *self, double *values, int64_t count,
+                                   parhelion_reduction reduction);
+    /* `all` receives `bytes` from each rank, in rank order. */
+    parhelion_status (*all_gather)(parhelion_communicator *self, const void *mine, void *all,
+                                   int64_t bytes);
+    /* Both buffers are packed in rank order, with one byte count for each rank. */
+    parhelion_status (*all_to_all)(parhelion_communicator *self, const void *send,
+                                   const int64_t *send_bytes, void *receive,
+                                   const int64_t *receive_bytes);
+    /* One exchange is in flight at a time. Transfers between two ranks pair up in order. */
+    parhelion_status (*exchange_begin)(parhelion_communicator *self,
+                                       const parhelion_transfer *sends, int send_count,
+                                       const parhelion_transfer *receives, int receive_count);
+    parhelion_status (*exchange_end)(parhelion_communicator *self);
+    /* Ranks with equal `colour` (0 or more) form a new communicator, in their present order. */
+    parhelion_status (*split)(parhelion_communicator *self, int colour,
+                              parhelion_communicator *part);
+    void (*destroy)(parhelion_communicator *self);
+};
+
+/* The communicator of a process that runs alone. */
+PARHELION_API parhelion_communicator parhelion_single_communicator(void);
+
+/* ---- Contexts ---- */
+
+typedef enum parhelion_device {
+    PARHELION_DEVICE_AUTO = 0, /* the GPU if there is one; a GPU that is unusable is an error */
+    PARHELION_DEVICE_CPU,
+    PARHELION_DEVICE_CUDA,
+    PARHELION_DEVICE_CHECKING /* slow; built with the tests, to find races without a GPU */
+} parhelion_device;
+
+typedef struct parhelion_progress {
+    int64_t iteration, max_iterations;
+    double residual, tolerance;
+} parhelion_progress;
+
+/* Called between the steps of a solve, on the thread that runs it. Returns false to stop it. */
+typedef bool parhelion_monitor(void *user, const parhelion_progress *progress);
+
+/* Zero is the default of every field. */
+typedef struct parhelion_context_options {
+    parhelion_device device;
+    void *stream; /* the cudaStream_t that orders work on the caller's device arrays */
+    int threads;  /* on the CPU; by default OMP_NUM_THREADS, or every core this process may use */
+    parhelion_communicator *communicator; /* borrowed; by default the single one */
+    parhelion_monitor *monitor;
+    void *monitor_user;
+} parhelion_context_options;
+
+typedef struct parhelion_context parhelion_context;
+
+/* `options` may be NULL. A CUDA context takes the calling thread's current GPU. After a failure,
+ * `*context` still holds the message, and must be destroyed. */
+PARHELION_API parhelion_status parhelion_context_create(const parhelion_context_options *options,
+                                                        parhelion_context **context);
+/* Destroy the context's plans and free its memory first. NULL is allowed. */
+PARHELION_API void parhelion_context_destroy(parhelion_context *context);
+PARHELION_API const char *parhelion_message(const parhelion_context *context);
+/* The device in use: never PARHELION_DEVICE_AUTO. */
+PARHELION_API parhelion_device parhelion_context_device(const parhelion_context *context);
+/* For people: "NVIDIA H100 80GB HBM3", or "16 CPU threads". */
+PARHELION_API const char *parhelion_context_hardware(const parhelion_context *context);
+
+/* ---- Memory ---- */
+
+/* On the CPU everything counts as `host`. */
+typedef struct parhelion_memory {
+    int64_t host, device;
+} parhelion_memory;
+
+/* Fails, with the bytes needed and available, unless this much can be had now. The host's figure
+ * heeds the limits of the process and of its control group. */
+PARHELION_API parhelion_status parhelion_require_memory(parhelion_context *context,
+                                                        parhelion_memory needed);
+/* Host memory is pinned if the context has a GPU, so that it copies at the speed of the bus. */
+PARHELION_API parhelion_status parhelion_allocate(parhelion_context *context, parhelion_space space,
+                                                  int64_t bytes, void **memory);
+PARHELION_API void parhelion_free(parhelion_context *context, parhelion_space space, void *memory);
+/* Copies between any two spaces, and waits for the copy. */
+PARHELION_API parhelion_status parhelion_copy(parhelion_context *context, void *to,
+                                              const void *from, int64_t bytes);
+
+/* ---- Modules ---- */
+
+/* A module is the file parhelion_NAME.so beside the library, and exports one table, under the
+ * symbol `parhelion_module`. Once opened, it stays loaded until the process ends. */
+PARHELION_API bool parhelion_module_exists(const char *name);
+PARHELION_API parhelion_status parhelion_module_open(parhelion_context *context, const char *name,
+                                                     const void **table);
+
+/* ---- Pipelines ---- */
+
+enum { PARHELION_PIPELINE_SLOTS = 2 };
+
+/* `slot` says which of the caller's PARHELION_PIPELINE_SLOTS sets of buffers the chunk uses. */
+typedef parhelion_status parhelion_stage(void *user, int64_t chunk, int slot);
+
+typedef struct parhelion_pipeline {
+    int64_t chunks;
+    parhelion_stage *read, *compute, *write;
+    void *user;
+} parhelion_pipeline;
+
+/* Takes each chunk through the three stages, in order. `read` and `write` run on the calling
+ * thread while `compute` works on another chunk, on a thread of its own if there are several
+ * chunks; so only `compute` may use the context. Stops at the first failure, and returns it. */
+PARHELION_API parhelion_status parhelion_pipeline_run(const parhelion_pipeline *pipeline);
+
+/* ---- Solvers ---- */
+
+typedef enum parhelion_stop_reason {
+    PARHELION_CONVERGED = 0,
+    PARHELION_MAX_ITERATIONS,
+    PARHELION_STALLED, /* rounding keeps further steps from reaching the tolerance */
+    PARHELION_STOPPED  /* by the monitor */
+} parhelion_stop_reason;
+
+/* "converged", "max_iterations", "stalled" or "stopped". */
+PARHELION_API const char *parhelion_stop_reason_name(parhelion_stop_reason reason);
+
+typedef enum parhelion_method {
+    PARHELION_METHOD_AUTO = 0,
+    PARHELION_METHOD_CHOLESKY
+} parhelion_method;
+
+/* ---- image: least squares on a pixel grid ----
+ *
+ * For each channel, x minimises
+ *     sum d (x - data)^2 + sum wx (x[i,j+1] - x[i,j] - gx)^2 + sum wy (x[i+1,j] - x[i,j] - gy)^2.
+ * A connected region without data gets mean zero if a gradient is given, and NaN if none is. */
+
+/* One frame. `x` gives H, W and C; only `x` is required. An array has two axes, or a third of
+ * length C or 1; one channel is shared by all. Inputs have any type, and are never changed. Their
+ * values lie within +-1e70, and weights are not negative. */
+typedef struct parhelion_image_arrays {
+    parhelion_array data;        /* H x W; NaN is unknown */
+    parhelion_array data_weight; /* H x W */
+    parhelion_array weight_x;    /* H x (W-1), or H x W with the last column unused */
+    parhelion_array weight_y;    /* (H-1) x W, or H x W with the last row unused */
+    parhelion_array guide;       /* H x W, grey or RGB, not negative; instead of weight_x and
+                                    weight_y; integers are divided by their type's maximum */
+    parhelion_array gradient_x;  /* shaped like weight_x */
+    parhelion_array gradient_y;  /* shaped like weight_y */
+    parhelion_array guess;       /* H x W; the result of `cholesky` does not depend on it */
+    parhelion_array x;           /* the result: float32 or float64, dense in any order of axes, and
+                                    not overlapping an input */
+} parhelion_image_arrays;
+
+typedef struct parhelion_image_options {
+    parhelion_image_arrays layout; /* the arrays that execute will get; `data` pointers unused */
+    /* Each number stands in for the array of its name, where that is absent. Without data, d is 0.
+     * A gradient counts as given if it is an array or not zero. */
+    double data_weight, weight_x, weight_y, gradient_x, gradient_y;
+    double smoothness;     /* multiplies wx and wy */
+    double alpha, epsilon; /* a guide gives w = 1 / (|delta log(L + 1e-4)|^alpha + epsilon) */
+    bool keep_data;        /* hold each pixel that is not NaN, unless its data_weight entry is 0 */
+    parhelion_method method;
+    double tolerance;
+    int64_t max_iterations;
+} parhelion_image_options;
+
+typedef struct parhelion_image_report {
+    parhelion_method method;
+    parhelion_stop_reason stop_reason;
+    int64_t iterations;       /* for `cholesky`, the steps of refinement */
+    double residual;          /* |A'b - A'Ax| / |A'b| in the worst channel, over pixels not held */
+    int64_t floating_regions; /* in the channel that has most */
+} parhelion_image_report;
+
+typedef struct parhelion_image_plan parhelion_image_plan;
+
+PARHELION_API parhelion_image_options parhelion_image_defaults(void);
+/* Checks the options and shapes, and states what a plan would allocate on a GPU or on the CPU. The
+ * context only takes the message: it may be a CPU context in either case. */
+PARHELION_API parhelion_status parhelion_image_memory(parhelion_context *context,
+                                                      const parhelion_image_options *options,
+                                                      bool on_gpu, parhelion_memory *memory);
+/* Allocates all that execute needs. The plan solves whole frames on the calling rank. */
+PARHELION_API parhelion_status parhelion_image_create(parhelion_context *context,
+                                                      const parhelion_image_options *options,
+                                                      parhelion_image_plan **plan);
+/* `arrays` match the layout in all but their pointers. Returns when `x` is complete. A bad value is
+ * an error that names its array and position, and leaves `x` untouched. Not converging is not an
+ * error: `report` tells. */
+PARHELION_API parhelion_status parhelion_image_execute(parhelion_image_plan *plan,
+                                                       const parhelion_image_arrays *arrays,
+                                                       parhelion_image_report *report);
+PARHELION_API void parhelion_image_destroy(parhelion_image_plan *plan);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

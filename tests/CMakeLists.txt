@@ -1,0 +1,4 @@
+add_subdirectory(library)
+if(PARHELION_PROGRAM)
+    add_subdirectory(program)
+endif()

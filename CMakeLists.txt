@@ -12,6 +12,7 @@ include(cmake/settings.cmake)
 include(cmake/library.cmake)
 
 if(PARHELION_PROGRAM)
+    add_subdirectory(mpi)
     add_subdirectory(reference)
     add_subdirectory(io)
     add_subdirectory(app)

@@ -7,10 +7,10 @@ requirements='
 program | CMake 3.22    | has_cmake              | cmake                      | cmake>=3.22
 program | Ninja         | has_command ninja      | ninja-build                | ninja
 program | C with OpenMP | has_header omp.h       | gcc libc6-dev              | gcc=12 conda-gcc-specs
-program | C++, for nvcc | has_cxx_for_nvcc       | g++                        | gxx=12
+program | C++ for nvcc  | has_cxx_for_nvcc       | g++                        | gxx=12
 program | pkg-config    | has_command pkg-config | pkg-config                 | pkg-config
 program | Open MPI      | has_mpi                | libopenmpi-dev openmpi-bin | openmpi
-program | ssh, for MPI  | has_remote_shell       | openssh-client             | openssh
+program | ssh for MPI   | has_remote_shell       | openssh-client             | openssh
 program | parallel HDF5 | has_parallel_hdf5      | libhdf5-openmpi-dev        | hdf5=*=mpi_openmpi*
 program | OpenBLAS      | has_library openblas   | libopenblas-dev            | openblas>=0.3.20 libblas=*=*openblas
 program | libyaml       | has_library yaml-0.1   | libyaml-dev                | yaml

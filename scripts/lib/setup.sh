@@ -13,8 +13,8 @@ die() {
 
 list_missing() {
     local names
-    printf -v names '%s; ' "${missing[@]}"
-    echo "${names%; }"
+    printf -v names '%s, ' "${missing[@]}"
+    echo "${names%, }"
 }
 
 # install_missing GROUP... meets the groups' requirements: with what is there, else with apt, else
@@ -44,7 +44,7 @@ build_directory() {
 
 # configure PRESET [CMAKE_OPTION...]
 configure() {
-    local preset=$1 options=("${@:2}") directory nvcc
+    local preset=$1 directory nvcc
     directory=$(build_directory "$preset")
     # CMake would keep the compiler and libraries that it found before the installation.
     if [[ $conda_stamp -nt $directory/CMakeCache.txt ]]; then
@@ -56,8 +56,7 @@ configure() {
         say "This machine has an NVIDIA GPU but no CUDA toolkit (nvcc), so only the CPU is used."
         say "To use the GPU, install the toolkit from developer.nvidia.com/cuda-downloads and run this again."
     fi
-    cmake --preset "$preset" --log-level=NOTICE --no-warn-unused-cli \
-        -DPython3_EXECUTABLE="$(test_python)" "${options[@]}"
+    cmake --preset "$preset" "${@:2}"
 }
 
 # build PRESET [CMAKE_OPTION...]

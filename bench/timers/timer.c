@@ -1,0 +1,81 @@
+#include "timer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MIN_REPEATS = 3, MAX_REPEATS = 1000 };
+static const double budget_seconds = 1;
+
+void timer_fail(const char *what, const char *why) {
+    fprintf(stderr, "%s: %s\n", what, why);
+    exit(EXIT_FAILURE);
+}
+
+void *timer_allocate(size_t count, size_t size) {
+    void *memory = calloc(count, size);
+    if (!memory)
+        timer_fail("calloc", "out of memory");
+    return memory;
+}
+
+static _Noreturn void show_usage(const char *program) {
+    timer_fail(program, "takes [-d cpu|cuda] [-r REPEATS] [-o SOLUTION] PROBLEM");
+}
+
+static int limit_repeats(double wanted, int least) {
+    return wanted < least ? least : wanted > MAX_REPEATS ? MAX_REPEATS : (int)wanted;
+}
+
+timer_options timer_parse(int argc, char **argv) {
+    timer_options options = {0};
+    for (int letter = 0; (letter = getopt(argc, argv, "d:r:o:")) != -1;) {
+        if (letter == 'd' && (strcmp(optarg, "cpu") == 0 || strcmp(optarg, "cuda") == 0))
+            options.on_gpu = strcmp(optarg, "cuda") == 0;
+        else if (letter == 'r')
+            options.repeats = limit_repeats(strtod(optarg, NULL), 0);
+        else if (letter == 'o')
+            options.solution = optarg;
+        else
+            show_usage(argv[0]);
+    }
+    if (optind != argc - 1)
+        show_usage(argv[0]);
+    options.problem = argv[optind];
+    return options;
+}
+
+double timer_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static double time_step(timer_step *step, void *solver, int steps_left) {
+    double start = timer_now();
+    step(solver, steps_left % TIMER_FRAMES);
+    return timer_now() - start;
+}
+
+static int compare_seconds(const void *one, const void *other) {
+    double a = *(const double *)one;
+    double b = *(const double *)other;
+    return (a > b) - (a < b);
+}
+
+void timer_report(const timer_options *options, double setup_seconds, timer_step *step,
+                  void *solver) {
+    double first = time_step(step, solver, 1);
+    int repeats = options->repeats;
+    if (repeats == 0)
+        repeats = limit_repeats(budget_seconds / time_step(step, solver, 0), MIN_REPEATS);
+    double seconds[MAX_REPEATS];
+    for (int left = repeats - 1; left >= 0; left--)
+        seconds[left] = time_step(step, solver, left);
+    qsort(seconds, (size_t)repeats, sizeof *seconds, compare_seconds);
+    printf("{\"setup\": %.6g, \"first\": %.6g, \"median\": %.6g, \"fastest\": %.6g, "
+           "\"repeats\": %d}\n",
+           setup_seconds, first, seconds[repeats / 2], seconds[0], repeats);
+}

@@ -61,14 +61,20 @@ static PetscErrorCode refuse_unused_options(void) {
     return 0;
 }
 
-PetscErrorCode options_apply(const char *words) {
-    /* Drops whatever came from the environment, so that the job alone decides the solver. */
-    PetscCall(PetscOptionsClear(NULL));
-    if (!words)
-        return 0;
+static PetscErrorCode set_and_try(const char *words) {
     PetscCall(refuse_stray_words(words));
     PetscCall(PetscOptionsInsertString(NULL, words));
     PetscCall(begin_log_if_asked());
     PetscCall(solve_trial_system());
     return refuse_unused_options();
+}
+
+PetscErrorCode options_apply(const char *words) {
+    /* Drops whatever came from the environment, so that the job alone decides the solver. */
+    PetscCall(PetscOptionsClear(NULL));
+    PetscErrorCode error = words ? set_and_try(words) : 0;
+    /* PETSc would complain a second time as it ends. */
+    if (error)
+        PetscCall(PetscOptionsClear(NULL));
+    return error;
 }

@@ -1,4 +1,5 @@
 add_subdirectory(library)
 if(PARHELION_PROGRAM)
+    add_subdirectory(mpi)
     add_subdirectory(program)
 endif()

@@ -73,7 +73,8 @@ data_term image_data_term(const image_channel *channel, int64_t pixel) {
     if (isnan(value))
         return (data_term){0};
     double weight = element_or(channel, &channel->arrays->data_weight, pixel, options->data_weight);
-    return (data_term){.weight = weight, .value = value, .held = options->keep_data && weight > 0};
+    bool masked = is_given(&channel->arrays->data_weight) && weight == 0;
+    return (data_term){.weight = weight, .value = value, .held = options->keep_data && !masked};
 }
 
 edge_term image_edge_term(const image_channel *channel, int64_t edge) {

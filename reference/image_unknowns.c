@@ -38,7 +38,7 @@ void image_fix_pixels(const image_channel *channel, pixel_state *pixels) {
         data_term data = image_data_term(channel, p);
         pixels[p].fixed = data.held;
         pixels[p].value = data.value;
-        if (data.weight > 0)
+        if (data.held || data.weight > 0)
             pixels[pixels[p].region].has_data = true;
     }
 

@@ -1,6 +1,4 @@
 find_package(MPI REQUIRED COMPONENTS C)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # The communicator is compiled again with tiny pieces, so that splitting needs no gigabytes.
 add_executable(test_communicator test_communicator.c ${PROJECT_SOURCE_DIR}/mpi/communicator.c)

@@ -1,0 +1,94 @@
+#include "core/memory.h"
+
+#include "core/machine.h"
+
+#include <inttypes.h>
+
+static parhelion_status require(parhelion_context *context, const char *kind, int64_t needed,
+                                int64_t available) {
+    if (needed <= available)
+        return PARHELION_OK;
+    return PH_FAIL(&context->error, PARHELION_ERROR_MEMORY,
+                   "not enough %s memory: %" PRId64 " bytes (%.3g GB) are needed, and %" PRId64
+                   " bytes (%.3g GB) are available",
+                   kind, needed, 1e-9 * (double)needed, available, 1e-9 * (double)available);
+}
+
+parhelion_status ph_require_memory(parhelion_context *context, parhelion_memory needed) {
+    if (!context->backend->own_memory)
+        return require(context, "host", needed.host + needed.device, ph_host_bytes_free());
+    PH_TRY(require(context, "GPU", needed.device,
+                   context->backend->device_bytes_free(context->queue)));
+    return require(context, "host", needed.host, ph_host_bytes_free());
+}
+
+static parhelion_status allocate(parhelion_context *context, parhelion_space space, int64_t bytes,
+                                 void **memory) {
+    *memory = context->backend->allocate(context->queue, space, bytes > 0 ? bytes : 1);
+    if (*memory)
+        return PARHELION_OK;
+    PH_TRY(ph_require_memory(context, space == PARHELION_HOST
+                                          ? (parhelion_memory){.host = bytes}
+                                          : (parhelion_memory){.device = bytes}));
+    return PH_FAIL(&context->error, PARHELION_ERROR_MEMORY,
+                   "not enough memory: an allocation of %" PRId64 " bytes failed", bytes);
+}
+
+void *ph_pool_take(ph_pool *pool, parhelion_space space, int64_t count, int64_t size) {
+    const bool on_device = pool->own_memory && space == PARHELION_DEVICE;
+    *(on_device ? &pool->bytes.device : &pool->bytes.host) += count * size;
+    if (!pool->context || pool->status != PARHELION_OK)
+        return NULL;
+    void *memory = NULL;
+    pool->status = pool->count < PH_POOL_BUFFERS
+                       ? allocate(pool->context, space, count * size, &memory)
+                       : PH_FAIL(&pool->context->error, PARHELION_ERROR_INTERNAL,
+                                 "a plan has more than %d buffers", PH_POOL_BUFFERS);
+    if (memory) {
+        pool->buffers[pool->count].memory = memory;
+        pool->buffers[pool->count++].space = space;
+    }
+    return memory;
+}
+
+void ph_pool_release(ph_pool *pool) {
+    for (; pool->count > 0; pool->count--)
+        pool->context->backend->release(pool->context->queue, pool->buffers[pool->count - 1].space,
+                                        pool->buffers[pool->count - 1].memory);
+}
+
+parhelion_status parhelion_require_memory(parhelion_context *context, parhelion_memory needed) {
+    context->backend->enter(context->queue);
+    const parhelion_status status = ph_require_memory(context, needed);
+    context->backend->leave(context->queue);
+    return status;
+}
+
+parhelion_status parhelion_allocate(parhelion_context *context, parhelion_space space,
+                                    int64_t bytes, void **memory) {
+    *memory = NULL;
+    if (bytes < 0)
+        return PH_FAIL(&context->error, PARHELION_ERROR_ARGUMENT, "a size must not be negative");
+    context->backend->enter(context->queue);
+    const parhelion_status status = allocate(context, space, bytes, memory);
+    context->backend->leave(context->queue);
+    return status;
+}
+
+void parhelion_free(parhelion_context *context, parhelion_space space, void *memory) {
+    if (!memory)
+        return;
+    context->backend->enter(context->queue);
+    context->backend->release(context->queue, space, memory);
+    context->backend->leave(context->queue);
+}
+
+parhelion_status parhelion_copy(parhelion_context *context, void *to, const void *from,
+                                int64_t bytes) {
+    if (bytes < 0)
+        return PH_FAIL(&context->error, PARHELION_ERROR_ARGUMENT, "a size must not be negative");
+    context->backend->enter(context->queue);
+    const parhelion_status status = ph_copy_now(context, to, from, bytes);
+    context->backend->leave(context->queue);
+    return status;
+}

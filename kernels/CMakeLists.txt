@@ -1,0 +1,13 @@
+# Each back end compiles these against its own shapes.h. Exact kernels round every product.
+set(exact_kernels image.c)
+set(kernels factor.c region.c substitute.c ${exact_kernels})
+list(TRANSFORM exact_kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+list(TRANSFORM kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+
+add_subdirectory(cpu)
+if(PARHELION_TESTS)
+    add_subdirectory(checking)
+endif()
+if(CMAKE_CUDA_COMPILER AND PARHELION_CUDA)
+    add_subdirectory(cuda)
+endif()

@@ -1,0 +1,119 @@
+/* Lock-free union-find with path halving. A parent is never above its child, so each region's root
+ * is its first pixel in whatever order the threads run. */
+#include "kernels/region.h"
+
+#include "shapes.h"
+
+/* Pixels that one thread sums, so that a large region does not serialise on its atomics. */
+enum { RUN = 64 };
+
+BODY int32_t pixel_at(const ph_region_args *args, int y, int x) {
+    return y * args->stencil.width + x;
+}
+
+BODY int32_t root_of(int32_t *parents, int32_t node) {
+    for (;;) {
+        const int32_t parent = atomic_load_i32(&parents[node]);
+        const int32_t grandparent = atomic_load_i32(&parents[parent]);
+        if (parent == grandparent)
+            return parent;
+        atomic_store_i32(&parents[node], grandparent);
+        node = grandparent;
+    }
+}
+
+BODY void unite(int32_t *parents, int32_t a, int32_t b) {
+    do {
+        a = root_of(parents, a);
+        b = root_of(parents, b);
+    } while (a != b && !atomic_replace_i32(&parents[PH_MAX(a, b)], PH_MAX(a, b), PH_MIN(a, b)));
+}
+
+/* The first pixel of a pixel's floating region, or -1. */
+BODY int32_t region_of(const ph_region_args *args, int32_t pixel) {
+    return root_of(args->parents, pixel + 1) - 1;
+}
+
+BODY void plant(const ph_region_args *args, int y, int x) {
+    const int32_t pixel = pixel_at(args, y, x);
+    if (pixel == 0)
+        args->parents[0] = 0;
+    args->parents[pixel + 1] = ph_plane(&args->stencil, PH_MASS)[pixel] > 0 ? 0 : pixel + 1;
+}
+
+BODY void join(const ph_region_args *args, int y, int x) {
+    const ph_stencil *stencil = &args->stencil;
+    const int32_t pixel = pixel_at(args, y, x);
+    for (int plane = PH_EAST; plane < stencil->planes; plane++) {
+        const int other_y = y + ph_plane_dy(plane), other_x = x + ph_plane_dx(plane);
+        if (other_y < stencil->height && other_x >= 0 && other_x < stencil->width &&
+            ph_plane(stencil, plane)[pixel] > 0)
+            unite(args->parents, pixel + 1, pixel_at(args, other_y, other_x) + 1);
+    }
+}
+
+BODY void count_root(const ph_region_args *args, int y, int x) {
+    const int32_t node = pixel_at(args, y, x) + 1;
+    if (args->parents[node] == node)
+        atomic_add_u64(args->count, 1);
+}
+
+BODY void erase_pixel(const ph_region_args *args, int y, int x) {
+    const int32_t pixel = pixel_at(args, y, x);
+    if (region_of(args, pixel) >= 0)
+        for (int l = 0; l < PH_LANES; l++)
+            args->x[pixel].lane[l] = NAN;
+}
+
+BODY void sum_run(const ph_region_args *args, int y, int run) {
+    (void)y;
+    int32_t pixel = run * RUN;
+    const int32_t end = pixel + PH_MIN(RUN, pixel_at(args, args->stencil.height, 0) - pixel);
+    while (pixel < end) {
+        const int32_t first = pixel, region = region_of(args, pixel);
+        uint64_t sums[PH_LANES] = {0};
+        for (; pixel < end && region_of(args, pixel) == region; pixel++)
+            for (int l = 0; l < PH_LANES; l++)
+                sums[l] += (uint64_t)llrint(args->x[pixel].lane[l] / args->unit[l]);
+        if (region < 0)
+            continue;
+        atomic_add_u64(&args->sizes[region], (uint64_t)(pixel - first));
+        for (int l = 0; l < PH_LANES; l++)
+            atomic_add_u64(&args->sums[(int64_t)region * PH_LANES + l], sums[l]);
+    }
+}
+
+BODY void subtract_mean(const ph_region_args *args, int y, int x) {
+    const int32_t pixel = pixel_at(args, y, x), region = region_of(args, pixel);
+    if (region < 0)
+        return;
+    for (int l = 0; l < PH_LANES; l++) {
+        const int64_t sum = (int64_t)args->sums[(int64_t)region * PH_LANES + l];
+        args->x[pixel].lane[l] -= (double)sum / (double)args->sizes[region] * args->unit[l];
+    }
+}
+
+MAP_KERNEL(plant, ph_region_args)
+MAP_KERNEL(join, ph_region_args)
+MAP_KERNEL(count_root, ph_region_args)
+MAP_KERNEL(erase_pixel, ph_region_args)
+MAP_KERNEL(sum_run, ph_region_args)
+MAP_KERNEL(subtract_mean, ph_region_args)
+
+static void label(ph_queue *queue, const ph_region_args *args) {
+    launch_plant(queue, args, args->stencil.height, args->stencil.width);
+    launch_join(queue, args, args->stencil.height, args->stencil.width);
+    launch_count_root(queue, args, args->stencil.height, args->stencil.width);
+}
+
+static void erase(ph_queue *queue, const ph_region_args *args) {
+    launch_erase_pixel(queue, args, args->stencil.height, args->stencil.width);
+}
+
+static void centre(ph_queue *queue, const ph_region_args *args) {
+    const int64_t pixels = (int64_t)args->stencil.height * args->stencil.width;
+    launch_sum_run(queue, args, 1, (int)PH_CEIL_DIVIDE(pixels, RUN));
+    launch_subtract_mean(queue, args, args->stencil.height, args->stencil.width);
+}
+
+PH_TABLE ph_region_kernels ph_region_table = {.label = label, .erase = erase, .centre = centre};

@@ -1,0 +1,29 @@
+/* Kernels for floating regions: pieces of a grid that no positive weight ties to any mass. */
+#ifndef PH_REGION_H
+#define PH_REGION_H
+
+#include "kernels/stencil.h"
+
+typedef struct ph_region_args {
+    ph_stencil stencil;
+    int32_t *parents; /* a forest: node 0 is the ground, and pixel p is node p + 1 */
+    uint64_t *count;  /* of floating regions */
+    ph_lanes *x;
+    /* For centring, each indexed by a region's first pixel. Sums are in fixed point, so that the
+     * order of atomic additions cannot show. */
+    uint64_t *sums; /* PH_LANES each */
+    uint64_t *sizes;
+    double unit[PH_LANES]; /* of the fixed point: a power of two */
+} ph_region_args;
+
+typedef void ph_region_kernel(ph_queue *queue, const ph_region_args *args);
+
+typedef struct ph_region_kernels {
+    ph_region_kernel *label;  /* adds to `count` */
+    ph_region_kernel *erase;  /* x = NaN in each region */
+    ph_region_kernel *centre; /* x -= its region's mean; `sums` and `sizes` start from zero */
+} ph_region_kernels;
+
+PH_DECLARE_TABLE ph_region_kernels ph_region_table;
+
+#endif

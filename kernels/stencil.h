@@ -1,0 +1,31 @@
+/* A symmetric matrix on a pixel grid, as (A x)_p = mass_p x_p + sum over q of w_pq (x_p - x_q).
+ *
+ * Its diagonal is never formed, because rounding it would lose the weak edges. An off-diagonal
+ * entry is -w, and the mass is the row's sum; both may have either sign. */
+#ifndef PH_STENCIL_H
+#define PH_STENCIL_H
+
+#include "kernels/launch.h"
+
+/* The planes after the first hold the weight of each pixel's edge in that direction. */
+enum { PH_MASS, PH_EAST, PH_SOUTH, PH_SOUTH_EAST, PH_SOUTH_WEST };
+enum { PH_FIVE_POINT_PLANES = 3, PH_NINE_POINT_PLANES = 5 };
+
+typedef struct ph_stencil {
+    int height, width, planes;
+    double *weights; /* planes x height x width; edges that leave the grid are not read */
+} ph_stencil;
+
+PH_ANYWHERE int ph_plane_dy(int plane) {
+    return plane >= PH_SOUTH;
+}
+
+PH_ANYWHERE int ph_plane_dx(int plane) {
+    return (plane == PH_EAST || plane == PH_SOUTH_EAST) - (plane == PH_SOUTH_WEST);
+}
+
+PH_ANYWHERE double *ph_plane(const ph_stencil *stencil, int plane) {
+    return stencil->weights + (int64_t)plane * stencil->height * stencil->width;
+}
+
+#endif

@@ -1,0 +1,27 @@
+#ifndef PH_IMAGE_PLAN_H
+#define PH_IMAGE_PLAN_H
+
+#include "solvers/grid/cholesky.h"
+#include "solvers/image/options.h"
+
+/* All that the host learns from the device, so that one copy fetches it. */
+typedef struct ph_image_findings {
+    ph_inspection inspection;
+    uint64_t dropped_pivots, floating_regions;
+    double rhs_squared[PH_LANES], largest_change[PH_LANES];
+    ph_measures measures;
+} ph_image_findings;
+
+struct parhelion_image_plan {
+    parhelion_context *context;
+    parhelion_image_options options;
+    ph_pool pool;
+    ph_stage stages[PH_IMAGE_ARRAYS];
+    ph_image_args args;
+    ph_image_findings *findings, *device_findings;
+    double *guide_weights;
+    int32_t *region_parents;
+    ph_cholesky cholesky;
+};
+
+#endif

@@ -1,0 +1,38 @@
+#include "solvers/iterate.h"
+
+const char *parhelion_stop_reason_name(parhelion_stop_reason reason) {
+    switch (reason) {
+    case PARHELION_CONVERGED:
+        return "converged";
+    case PARHELION_MAX_ITERATIONS:
+        return "max_iterations";
+    case PARHELION_STALLED:
+        return "stalled";
+    case PARHELION_STOPPED:
+        return "stopped";
+    default:
+        return "unknown";
+    }
+}
+
+static bool stops(parhelion_context *context, ph_iteration *iteration) {
+    const parhelion_progress *progress = &iteration->progress;
+    if (iteration->converged)
+        iteration->stop_reason = PARHELION_CONVERGED;
+    else if (iteration->stalled)
+        iteration->stop_reason = PARHELION_STALLED;
+    else if (progress->iteration >= progress->max_iterations)
+        iteration->stop_reason = PARHELION_MAX_ITERATIONS;
+    else if (context->monitor && !context->monitor(context->monitor_user, progress))
+        iteration->stop_reason = PARHELION_STOPPED;
+    else
+        return false;
+    return true;
+}
+
+parhelion_status ph_iterate(parhelion_context *context, ph_step *step, void *solver,
+                            ph_iteration *iteration) {
+    for (; !stops(context, iteration); iteration->progress.iteration++)
+        PH_TRY(step(solver, iteration));
+    return PARHELION_OK;
+}

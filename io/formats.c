@@ -1,0 +1,55 @@
+/* The list of file formats. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "io/paths.h"
+#include "io/slab.h"
+
+static const slab_reader *const readers[] = {&png_reader, &hdf5_reader, NULL};
+
+static const struct {
+    const char *extension;
+    const slab_writer *writer;
+} writers[] = {{".h5", &hdf5_writer}, {".hdf5", &hdf5_writer}, {".png", &png_writer}, {0}};
+
+static parhelion_status read_signature(const char *path, unsigned char *signature, failure *why) {
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return FAIL_DATA(why, "%s", strerror(errno));
+    if (!S_ISREG(facts.st_mode))
+        return FAIL_DATA(why, "is %s", S_ISDIR(facts.st_mode) ? "a folder" : "not a regular file");
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return FAIL_DATA(why, "%s", strerror(errno));
+    const size_t found = fread(signature, 1, SIGNATURE_BYTES, stream);
+    fclose(stream);
+    if (found < SIGNATURE_BYTES)
+        return FAIL_DATA(why, "the file is empty or truncated: it has %zu bytes", found);
+    return PARHELION_OK;
+}
+
+parhelion_status reader_for(const char *path, const slab_reader **reader, failure *why) {
+    unsigned char signature[SIGNATURE_BYTES];
+    TRY(read_signature(path, signature, why));
+    for (int i = 0; readers[i]; i++) {
+        *reader = readers[i];
+        if (readers[i]->recognises(path, signature))
+            return PARHELION_OK;
+    }
+    return FAIL_DATA(why, "not a PNG or plain HDF5 file. Convert a picture to PNG (ImageMagick: "
+                          "convert IN OUT.png), or an array to HDF5 (Python: h5py.File('OUT.h5', "
+                          "'w')['a'] = array; MATLAB: h5create and h5write)");
+}
+
+parhelion_status writer_for(const char *path, const slab_writer **writer, failure *why) {
+    for (int i = 0; writers[i].writer; i++) {
+        *writer = writers[i].writer;
+        if (strcasecmp(path_extension(path), writers[i].extension) == 0)
+            return PARHELION_OK;
+    }
+    return FAIL_JOB(why, "the name must end in .h5 or .png; for another format, convert the .h5 "
+                         "file (Python: h5py.File('OUT.h5')['x'][:]; MATLAB: h5read)");
+}

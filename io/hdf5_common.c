@@ -1,0 +1,105 @@
+#include "io/hdf5_common.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void hdf5_release(const hid_t *handle) {
+    if (*handle > 0)
+        H5Idec_ref(*handle);
+}
+
+void hdf5_start(void) {
+    /* HDF5's exit handler crashes on a file that could not be closed, as on a full disk. */
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+/* What follows `label` in `text`, or NULL. */
+static const char *after(const char *text, const char *label) {
+    const char *found = strstr(text, label);
+    return found ? found + strlen(label) : NULL;
+}
+
+static herr_t explain_innermost(unsigned depth, const H5E_error2_t *error, void *why) {
+    (void)depth;
+    const char *found = after(error->desc, "truncated file: eof = ");
+    const char *expected = after(error->desc, "stored_eof = ");
+    const char *system_error = after(error->desc, "error message = '");
+    if (found && expected)
+        failure_set(why, "the file is truncated: expected %lld bytes, found %lld",
+                    strtoll(expected, NULL, 10), strtoll(found, NULL, 10));
+    else if (system_error)
+        failure_set(why, "%.*s", (int)strcspn(system_error, "'"), system_error);
+    else
+        failure_set(why, "the file is damaged or incomplete (HDF5: %s)", error->desc);
+    return H5_ITER_STOP;
+}
+
+void hdf5_explain(failure *why) {
+    failure_set(why, "HDF5 failed, and gave no reason");
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, explain_innermost, why);
+}
+
+static hid_t access_without_locks(void) {
+    hdf5_start();
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(access, false, true);
+    return access;
+}
+
+parhelion_status hdf5_open_file(const char *path, hid_t *file, failure *why) {
+    HDF5_HANDLE access = access_without_locks();
+    *file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    return *file < 0 ? FAIL_HDF5(why) : PARHELION_OK;
+}
+
+parhelion_status hdf5_create_file(const char *path, hid_t *file, failure *why) {
+    HDF5_HANDLE access = access_without_locks();
+    H5Pset_sieve_buf_size(access, 0); /* so that a write fails at once, and not when closing */
+    *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    return *file < 0 ? FAIL_HDF5(why) : PARHELION_OK;
+}
+
+hid_t hdf5_native_type(parhelion_type type) {
+    switch (type) {
+    case PARHELION_UINT8:
+        return H5T_NATIVE_UINT8;
+    case PARHELION_UINT16:
+        return H5T_NATIVE_UINT16;
+    case PARHELION_FLOAT32:
+        return H5T_NATIVE_FLOAT;
+    default:
+        return H5T_NATIVE_DOUBLE;
+    }
+}
+
+const char *hdf5_text_attribute(hid_t object, const char *name) {
+    if (H5Aexists(object, name) <= 0)
+        return NULL;
+    HDF5_HANDLE attribute = H5Aopen(object, name, H5P_DEFAULT);
+    HDF5_HANDLE type = H5Aget_type(attribute);
+    HDF5_HANDLE space = H5Aget_space(attribute);
+    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1)
+        return NULL;
+    if (H5Tis_variable_str(type) <= 0) {
+        char *text = pool_allocate(H5Tget_size(type) + 1);
+        return H5Aread(attribute, type, text) < 0 ? NULL : text;
+    }
+    char *owned = NULL;
+    if (H5Aread(attribute, type, (void *)&owned) < 0 || !owned)
+        return NULL;
+    const char *text = pool_format("%s", owned);
+    H5free_memory(owned);
+    return text;
+}
+
+void hdf5_select(hid_t dataset, const slab *box, hid_t *file_space, hid_t *memory_space) {
+    hsize_t start[PARHELION_MAX_AXES], count[PARHELION_MAX_AXES];
+    for (int axis = 0; axis < PARHELION_MAX_AXES; axis++) {
+        start[axis] = (hsize_t)box->start[axis];
+        count[axis] = (hsize_t)box->count[axis];
+    }
+    *file_space = H5Dget_space(dataset);
+    H5Sselect_hyperslab(*file_space, H5S_SELECT_SET, start, NULL, count, NULL);
+    *memory_space = H5Screate_simple(H5Sget_simple_extent_ndims(*file_space), count, NULL);
+}

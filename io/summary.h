@@ -1,0 +1,41 @@
+/* What a run says about itself, on standard output and inside its outputs. */
+#ifndef PARHELION_IO_SUMMARY_H
+#define PARHELION_IO_SUMMARY_H
+
+#include <stdint.h>
+
+/* The two entries that every format keeps: together they tell a finished output of a given job. */
+#define SUMMARY_IDENTITY "identity"
+#define SUMMARY_STOP_REASON "stop_reason"
+
+typedef enum summary_kind {
+    SUMMARY_WORD, /* one of the program's own, which YAML needs no quotes for */
+    SUMMARY_TEXT,
+    SUMMARY_INTEGER,
+    SUMMARY_REAL
+} summary_kind;
+
+typedef struct summary_entry {
+    const char *key;
+    summary_kind kind;
+    union {
+        const char *text;
+        int64_t integer;
+        double real;
+    };
+} summary_entry;
+
+enum { SUMMARY_CAPACITY = 48 };
+
+/* Starts zeroed. Keys and texts are borrowed. */
+typedef struct summary {
+    int count;
+    summary_entry entries[SUMMARY_CAPACITY];
+} summary;
+
+void summary_word(summary *facts, const char *key, const char *word);
+void summary_text(summary *facts, const char *key, const char *text);
+void summary_integer(summary *facts, const char *key, int64_t value);
+void summary_real(summary *facts, const char *key, double value);
+
+#endif

@@ -1,0 +1,124 @@
+/* Turns a slab of a stored array into rows of a frame. */
+#include <math.h>
+
+#include "io/view.h"
+
+static int64_t band(const view *seen, int64_t channel) {
+    return seen->spec->bands.count ? (int64_t)seen->spec->bands.items[channel] : channel;
+}
+
+static void cut(const view *seen, slab *box, int axis, int64_t start, int64_t count) {
+    const int position = seen->position[axis];
+    if (position < 0 || seen->spec->reshape.count || (seen->stored.whole_rows && position > 0))
+        return;
+    box->start[position] = start;
+    box->count[position] = count;
+}
+
+slab view_slab(const view *seen, const frame_rows *wanted) {
+    slab box = {0};
+    for (int axis = 0; axis < seen->stored.header.axes; axis++)
+        box.count[axis] = seen->stored.header.shape[axis];
+    cut(seen, &box, AXIS_T, wanted->frame, 1);
+    cut(seen, &box, AXIS_Y, seen->start[AXIS_Y] + wanted->first_row, wanted->rows);
+    cut(seen, &box, AXIS_X, seen->start[AXIS_X], seen->shape.length[AXIS_X]);
+    if (seen->spec->bands.count) {
+        int64_t lowest = INT64_MAX, highest = 0;
+        for (int64_t channel = 0; channel < seen->spec->bands.count; channel++) {
+            const int64_t index = band(seen, channel);
+            lowest = index < lowest ? index : lowest;
+            highest = index > highest ? index : highest;
+        }
+        cut(seen, &box, AXIS_C, lowest, highest - lowest + 1);
+    }
+    return box;
+}
+
+static double divisor(const view *seen, parhelion_type type) {
+    const bool divides = seen->is_guide && type == PARHELION_FLOAT64 && !view_is_scaled(seen);
+    return divides && seen->stored.integer_maximum > 0 ? seen->stored.integer_maximum : 1;
+}
+
+bool view_is_direct(const view *seen, parhelion_type type) {
+    const array_spec *spec = seen->spec;
+    const int *position = seen->position;
+    const bool in_order = position[AXIS_Y] < position[AXIS_X] &&
+                          (position[AXIS_C] < 0 || position[AXIS_X] < position[AXIS_C]);
+    const bool same_places =
+        in_order && !spec->reshape.count && !spec->bands.count && !seen->stored.has_alpha &&
+        !(seen->stored.whole_rows && (position[AXIS_Y] > 0 || spec->window[AXIS_X].count));
+    const bool same_values = type == seen->stored.header.type && !view_is_scaled(seen) &&
+                             !seen->nodata.count && divisor(seen, type) == 1;
+    return same_places && same_values;
+}
+
+/* Where the wanted rows lie in their slab, in elements. */
+typedef struct placement {
+    int64_t origin, stride[IMAGE_AXES];
+} placement;
+
+static placement place(const view *seen, const frame_rows *wanted) {
+    const slab box = view_slab(seen, wanted);
+    const int64_t *lengths = seen->spec->reshape.count ? seen->lengths : box.count;
+    const int64_t first[IMAGE_AXES] = {wanted->frame, seen->start[AXIS_Y] + wanted->first_row,
+                                       seen->start[AXIS_X], 0};
+    placement where = {0};
+    for (int axis = 0; axis < IMAGE_AXES; axis++) {
+        const int position = seen->position[axis];
+        if (position < 0)
+            continue;
+        where.stride[axis] = seen->spec->order == ORDER_F
+                                 ? element_count(position, lengths)
+                                 : element_count(seen->axes - position - 1, lengths + position + 1);
+        where.origin += (first[axis] - box.start[position]) * where.stride[axis];
+    }
+    return where;
+}
+
+/* Where the element that comes `rank`th in column-major order is stored. */
+static int64_t row_major_index(const array_header *header, int64_t rank) {
+    int64_t index = 0;
+    for (int axis = 0; axis < header->axes; axis++) {
+        index = index * header->shape[axis] + rank % header->shape[axis];
+        rank /= header->shape[axis];
+    }
+    return index;
+}
+
+static double true_value(const view *seen, const void *stored_values, int64_t at) {
+    if (seen->spec->order == ORDER_F)
+        at = row_major_index(&seen->stored.header, at);
+    const double value = element_get(stored_values, seen->stored.header.type, at);
+    for (int64_t i = 0; i < seen->nodata.count; i++)
+        if (value == seen->nodata.items[i])
+            return NAN;
+    return value * seen->scale + seen->offset;
+}
+
+static double opacity(const view *seen, const void *stored_values, int64_t pixel_at) {
+    const parhelion_type type = seen->stored.header.type;
+    if (!seen->stored.has_alpha)
+        return unsigned_maximum(type);
+    return element_get(stored_values, type, pixel_at + seen->lengths[seen->axes - 1] - 1);
+}
+
+void view_convert(const view *seen, const void *stored_values, const frame_rows *wanted) {
+    const placement where = place(seen, wanted);
+    const int64_t width = seen->shape.length[AXIS_X], channels = seen->shape.length[AXIS_C];
+    const double divide_by = divisor(seen, wanted->type);
+    for (int64_t y = 0, pixel = 0; y < wanted->rows; y++) {
+        for (int64_t x = 0; x < width; x++, pixel++) {
+            const int64_t at = where.origin + y * where.stride[AXIS_Y] + x * where.stride[AXIS_X];
+            const double alpha = opacity(seen, stored_values, at);
+            const bool unknown = alpha == 0 && !seen->is_guide;
+            if (wanted->alpha)
+                element_set(wanted->alpha, seen->stored.header.type, pixel, alpha);
+            for (int64_t c = 0; c < channels; c++) {
+                const double value =
+                    true_value(seen, stored_values, at + band(seen, c) * where.stride[AXIS_C]);
+                element_set(wanted->values, wanted->type, pixel * channels + c,
+                            unknown ? NAN : value / divide_by);
+            }
+        }
+    }
+}

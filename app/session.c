@@ -1,0 +1,94 @@
+#include "app/session.h"
+
+#include <math.h>
+
+enum { FORMAT_VERSION = 1 };
+
+parhelion_status session_open_device(session *run, failure *why) {
+    const parhelion_context_options options = {
+        .device = run->job->device, .monitor = monitor_step, .monitor_user = &run->progress};
+    TRY_LIBRARY(parhelion_context_create(&options, &run->context), run, why);
+    return PARHELION_OK;
+}
+
+parhelion_status session_open_reference(session *run, failure *why) {
+    if (run->job->compare == COMPARE_NONE)
+        return PARHELION_OK;
+    const void *table = NULL;
+    TRY_LIBRARY(parhelion_module_open(run->context, REFERENCE_MODULE, &table), run, why);
+    run->reference = table;
+    reference_outcome outcome;
+    TRY_ELSE(run->reference->start(run->job->petsc_options, &outcome),
+             failure_set(why, "%s", outcome.message));
+    return PARHELION_OK;
+}
+
+void session_end(session *run) {
+    monitor_stop(&run->progress);
+    if (run->reference)
+        run->reference->stop();
+    parhelion_context_destroy(run->context);
+}
+
+void tally_add(tally *total, const tally *part) {
+    total->frames += part->frames;
+    total->clipped_pixels += part->clipped_pixels;
+    total->missed = total->missed ? total->missed : part->missed;
+    total->seconds_read += part->seconds_read;
+    total->seconds_solve += part->seconds_solve;
+    total->seconds_write += part->seconds_write;
+    total->petsc_seconds += part->petsc_seconds;
+    total->petsc_difference = fmax(total->petsc_difference, part->petsc_difference);
+}
+
+const char *tally_compare(tally *frame, const job *loaded, parhelion_type type,
+                          const reference_outcome *outcome) {
+    const double usual = type == PARHELION_FLOAT32 ? 1e-3 : 1e-5;
+    const double limit = loaded->compare_tolerance.given ? loaded->compare_tolerance.value : usual;
+    frame->petsc_seconds = outcome->seconds;
+    frame->petsc_difference = outcome->difference;
+    if (outcome->difference <= limit)
+        return NULL;
+    frame->missed = frame->missed ? frame->missed : "comparison_failed";
+    if (outcome->message[0])
+        return pool_format("the comparison failed: %s", outcome->message);
+    return pool_format("the result differs from PETSc's by %.3g, and compare_tolerance is %g",
+                       outcome->difference, limit);
+}
+
+static void summary_seconds(summary *facts, const char *name, double seconds) {
+    summary_real(facts, name, round(seconds * 1e6) / 1e6);
+}
+
+static void summarise_outcome(const session *run, const char *stop_reason, const char *output,
+                              summary *facts) {
+    summary_word(facts, "task", run->job->task->name);
+    summary_word(facts, SUMMARY_STOP_REASON, stop_reason);
+    summary_text(facts, "output", output);
+    summary_integer(facts, "format_version", FORMAT_VERSION);
+    summary_integer(facts, "ranks", run->ranks);
+}
+
+void session_summarise(const session *run, const tally *counted, const char *output,
+                       summary *facts) {
+    const char *converged = parhelion_stop_reason_name(PARHELION_CONVERGED);
+    const bool on_gpu = parhelion_context_device(run->context) == PARHELION_DEVICE_CUDA;
+    summarise_outcome(run, counted->missed ? counted->missed : converged, output, facts);
+    summary_word(facts, "device", on_gpu ? "cuda" : "cpu");
+    /* A copy, since the summary outlives the context. */
+    summary_text(facts, "hardware", pool_format("%s", parhelion_context_hardware(run->context)));
+    summary_integer(facts, "frames", counted->frames);
+    summary_seconds(facts, "seconds_setup", run->seconds_setup);
+    summary_seconds(facts, "seconds_read", counted->seconds_read);
+    summary_seconds(facts, "seconds_solve", counted->seconds_solve);
+    summary_seconds(facts, "seconds_write", counted->seconds_write);
+    if (run->reference) {
+        summary_seconds(facts, "petsc_seconds", counted->petsc_seconds);
+        summary_real(facts, "petsc_difference", counted->petsc_difference);
+    }
+}
+
+void session_summarise_already_done(const session *run, summary *facts) {
+    summarise_outcome(run, "already_done", run->job->output, facts);
+    summary_integer(facts, "frames", 0);
+}

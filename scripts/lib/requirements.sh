@@ -15,7 +15,7 @@ program | parallel HDF5 | has_parallel_hdf5      | libhdf5-openmpi-dev        | 
 program | OpenBLAS      | has_library openblas   | libopenblas-dev            | openblas>=0.3.20 libblas=*=*openblas
 program | libyaml       | has_library yaml-0.1   | libyaml-dev                | yaml
 program | libpng        | has_library libpng     | libpng-dev                 | libpng zlib
-program | PETSc         | has_petsc              | petsc-dev                  | petsc=*=real*
+program | PETSc 3.17    | has_petsc              | petsc-dev                  | petsc=*=real*
 tests   | cmocka        | has_library cmocka     | libcmocka-dev              | cmocka
 tests   | SuiteSparse   | has_cholmod            | libsuitesparse-dev         | suitesparse
 tests   | NumPy         | has_module numpy       | python3-numpy              | numpy
@@ -57,17 +57,22 @@ has_cxx_for_nvcc() { ! find_nvcc || has_command "${CUDAHOSTCXX:-g++}"; }
 # Open MPI 4 does not start without one, even on a single machine.
 has_remote_shell() { has_command ssh || has_command rsh; }
 
-has_cmake() {
-    local version
-    read -r _ _ version < <(cmake --version) && printf '%s\n' 3.22 "$version" | sort -CV
+has_gpu() { compgen -G '/dev/nvidia[0-9]*' >/dev/null || nvidia-smi -L >/dev/null 2>&1; }
+
+# is_at_least VERSION PROGRAM compares with the first version number that the program prints.
+is_at_least() {
+    [[ $("$2" --version 2>/dev/null) =~ [0-9]+\.[0-9]+ ]] &&
+        printf '%s\n' "$1" "${BASH_REMATCH[0]}" | sort -CV
 }
+
+has_cmake() { is_at_least 3.22 cmake; }
 
 has_parallel_hdf5() {
     has_command h5pcc || [[ $(h5cc -showconfig) == *'Parallel HDF5: '@(yes|ON)* ]]
 }
 
 has_petsc() {
-    has_library PETSc || [[ -f ${PETSC_DIR:-}/${PETSC_ARCH:-}/lib/pkgconfig/PETSc.pc ]]
+    has_library "PETSc >= 3.17" || [[ -f ${PETSC_DIR:-}/${PETSC_ARCH:-}/lib/pkgconfig/PETSc.pc ]]
 }
 
 finds_modules() {
@@ -85,10 +90,10 @@ test_python() {
     fi
 }
 
-# NVIDIA's installer does not put the toolkit on PATH.
+# NVIDIA's installer does not put the toolkit on PATH, and a distribution's own may be too old.
 find_nvcc() {
     local nvcc
     for nvcc in "${CUDACXX:-}" nvcc "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc"; do
-        command -v "$nvcc" && return
+        is_at_least 12.0 "$nvcc" && command -v "$nvcc" && return
     done
 }

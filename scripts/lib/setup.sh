@@ -36,27 +36,26 @@ install_missing() {
     ((${#missing[@]} == 0)) || die "Still missing: $(list_missing). See docs/building.md."
 }
 
-gpu_lacks_toolkit() { [[ -e /dev/nvidiactl ]] && ! find_nvcc >/dev/null; }
-
 build_directory() {
     if [[ $1 == default ]]; then echo build; else echo "build-$1"; fi
 }
 
+built_with_cuda() { [[ -f $(build_directory "$1")/lib/parhelion_cuda.so ]]; }
+
 # configure PRESET [CMAKE_OPTION...]
 configure() {
-    local preset=$1 directory nvcc
-    directory=$(build_directory "$preset")
+    local directory options=("${@:2}")
+    directory=$(build_directory "$1")
     # CMake would keep the compiler and libraries that it found before the installation.
     if [[ $conda_stamp -nt $directory/CMakeCache.txt ]]; then
         rm -rf "$directory/CMakeCache.txt" "$directory/CMakeFiles"
     fi
-    if nvcc=$(find_nvcc); then
-        export CUDACXX=$nvcc
-    elif gpu_lacks_toolkit; then
-        say "This machine has an NVIDIA GPU but no CUDA toolkit (nvcc), so only the CPU is used."
-        say "To use the GPU, install the toolkit from developer.nvidia.com/cuda-downloads and run this again."
+    # It would also never look again for a toolkit that it once missed.
+    if grep -qs '^CMAKE_CUDA_COMPILER:.*NOTFOUND' "$directory/CMakeCache.txt"; then
+        options+=(-UCMAKE_CUDA_COMPILER)
     fi
-    cmake --preset "$preset" "${@:2}"
+    # `false` keeps CMake from choosing a toolkit that is too old.
+    CUDACXX=$(find_nvcc || echo false) cmake --preset "$1" "${options[@]}"
 }
 
 # build PRESET [CMAKE_OPTION...]
@@ -64,4 +63,8 @@ build() {
     say "Building into $(build_directory "$1")/"
     configure "$@"
     cmake --build --preset "$1"
+    if [[ $1 == default ]] && has_gpu && ! built_with_cuda "$1"; then
+        say "There is an NVIDIA GPU, but no working CUDA toolkit (12 or newer): jobs need device=cpu."
+        say "To use the GPU, install the toolkit and run this script again."
+    fi
 }

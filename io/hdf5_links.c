@@ -41,13 +41,21 @@ static parhelion_status admit(search *state, const char *parent, const char *nam
     return PARHELION_OK;
 }
 
+static parhelion_status open_source(search *state, const char *parent, const char *name,
+                                    hid_t *file) {
+    admitted_file source;
+    TRY(admit(state, parent, name, &source));
+    TRY_IN(hdf5_open_file(source.path, file, state->why), state->why, "source %s", source.path);
+    return PARHELION_OK;
+}
+
 /* NOLINTBEGIN(readability-non-const-parameter): HDF5 sets the signature. */
 static herr_t admit_link(const char *parent, const char *group, const char *name,
                          const char *object, unsigned *flags, hid_t access, void *user) {
     (void)group, (void)object, (void)flags, (void)access;
     search *state = user;
-    admitted_file file;
-    state->refused_link = admit(state, parent, name, &file) != PARHELION_OK;
+    HDF5_HANDLE file = H5I_INVALID_HID;
+    state->refused_link = open_source(state, parent, name, &file) != PARHELION_OK;
     return state->refused_link ? -1 : 0;
 }
 /* NOLINTEND(readability-non-const-parameter) */
@@ -94,11 +102,10 @@ static parhelion_status check_virtual_source(search *state, hid_t creation, size
     char file_name[PATH_MAX] = "", name[PATH_MAX] = "";
     H5Pget_virtual_filename(creation, index, file_name, sizeof file_name - 1);
     H5Pget_virtual_dsetname(creation, index, name, sizeof name - 1);
-    admitted_file source;
-    TRY(admit(state, parent, strcmp(file_name, ".") == 0 ? parent : file_name, &source));
+
     HDF5_HANDLE file = H5I_INVALID_HID;
     HDF5_HANDLE dataset = H5I_INVALID_HID;
-    TRY_IN(hdf5_open_file(source.path, &file, state->why), state->why, "source %s", source.path);
+    TRY(open_source(state, parent, strcmp(file_name, ".") == 0 ? parent : file_name, &file));
     TRY_IN(open_dataset(state, file, name, &dataset), state->why, "source %s:%s", file_name, name);
     return PARHELION_OK;
 }

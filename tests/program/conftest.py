@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pytest
 import yaml
+from files import AS_READ, folder_contents, load
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("PARHELION_PROGRAM", ROOT / "build/bin/parhelion")).resolve()
@@ -62,3 +63,29 @@ def device(request, built_in):
         if not any(Path(node).exists() for node in ("/dev/nvidiactl", "/dev/dxg")):
             pytest.skip("no GPU")
     return request.param
+
+
+@pytest.fixture
+def refused(run):
+    """refused(code, *words) returns the one message of a run that fails and changes no file."""
+
+    def run_refused(code, *words, **options):
+        before = folder_contents()
+        result = run(*words, expect=code, **options)
+        assert result.summary is None
+        assert len(result.stderr.splitlines()) == 1, result.stderr
+        assert folder_contents() == before
+        return result.stderr
+
+    return run_refused
+
+
+@pytest.fixture
+def read(run):
+    """read(array, *words) returns the array as the program sees it."""
+
+    def read_array(array, *words):
+        run("image", f"data={array}", *words, *AS_READ, "output=x.h5", "overwrite=1", "device=cpu")
+        return load()
+
+    return read_array

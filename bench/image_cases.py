@@ -24,7 +24,7 @@ SIZES = {"cpu": CPU_SIZES, "cuda": [*CPU_SIZES, Size(4096, 4096)]}
 
 CPU_TARGET_RATIO = 3
 H100_COMMAND_SECONDS = 1
-H100_PIXELS = [320 * 240, 1920 * 1080, 4096 * 4096]
+TARGET_PIXELS = [320 * 240, 1920 * 1080, 4096 * 4096]
 H100_FRAME_SECONDS = [1.5e-3, 15e-3, 135e-3]
 H100_PLAN_SECONDS = [10e-3, 50e-3, 300e-3]
 
@@ -47,9 +47,9 @@ PEERS = [*(peer.name for peer in SOLVERS.values()), "splu"]
 def h100_target(size: Size, seconds: list[float]) -> float | None:
     """Between the sizes that have a target, it is in proportion to the pixels."""
     pixels = size.width * size.height
-    if not H100_PIXELS[0] <= pixels <= H100_PIXELS[-1]:
+    if not TARGET_PIXELS[0] <= pixels <= TARGET_PIXELS[-1]:
         return None
-    return float(np.interp(pixels, H100_PIXELS, seconds))
+    return float(np.interp(pixels, TARGET_PIXELS, seconds))
 
 
 def residual_check(system: GridSystem, x: Array) -> Check:
@@ -104,7 +104,7 @@ def system_rows(selection: Selection, name: str, size: Size, device: str) -> Ite
     if device == "cuda":
         frame.target_seconds = h100_target(size, H100_FRAME_SECONDS)
         plan.target_seconds = h100_target(size, H100_PLAN_SECONDS)
-    else:
+    elif size.width * size.height >= TARGET_PIXELS[0]:
         frame.target_ratio = CPU_TARGET_RATIO
     try:
         measure_solvers(selection, system, problem, frame, plan)

@@ -41,7 +41,7 @@ conda_install() {
     done
     has_command "$installer" || fetch_micromamba "$installer"
     if [[ -f $conda_stamp ]]; then verb=install; else rm -rf "$conda_env"; fi
-    MAMBA_ROOT_PREFIX=$conda_root CONDA_PKGS_DIRS=$conda_root/pkgs CONDA_REGISTER_ENVS=false \
+    MAMBA_ROOT_PREFIX=$conda_root CONDA_PKGS_DIRS=$conda_root/pkgs \
         "$installer" "$verb" --yes --prefix "$conda_env" --override-channels --channel conda-forge "$@" ||
         die "$installer could not install the packages."
     touch "$conda_stamp"

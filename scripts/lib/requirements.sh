@@ -6,7 +6,7 @@
 requirements='
 program | CMake 3.22    | has_cmake              | cmake                      | cmake>=3.22
 program | Ninja         | has_command ninja      | ninja-build                | ninja
-program | C with OpenMP | has_header omp.h       | gcc libc6-dev              | gcc=12 conda-gcc-specs
+program | C with OpenMP | has_header omp.h       | gcc libc6-dev              | gcc=12 conda-gcc-specs binutils
 program | C++ for nvcc  | has_cxx_for_nvcc       | g++                        | gxx=12
 program | pkg-config    | has_command pkg-config | pkg-config                 | pkg-config
 program | Open MPI      | has_mpi                | libopenmpi-dev openmpi-bin | openmpi

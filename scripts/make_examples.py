@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""Makes the inputs of the jobs in configs/ from the photographs, and their pictures in docs/.
+
+Needs NumPy, Pillow and h5py, and the program in build/.
+"""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+from PIL import Image, ImageDraw
+
+ROOT = Path(__file__).resolve().parents[1]
+CONFIGS = ROOT / "configs"
+
+
+def scratched(photo: Image.Image) -> Image.Image:
+    """The photograph with scratches and specks that are transparent, and black underneath."""
+    random = np.random.default_rng(1)
+    known = Image.new("L", photo.size, 255)
+    draw = ImageDraw.Draw(known)
+    for _ in range(24):
+        headings = random.uniform(0, 2 * np.pi) + random.normal(0, 0.12, 40).cumsum()
+        steps = 6 * np.column_stack([np.cos(headings), np.sin(headings)])
+        points = random.uniform(0, photo.size) + steps.cumsum(axis=0)
+        draw.line(points.ravel().tolist(), fill=0, width=3, joint="curve")
+    for x, y in random.uniform(0, photo.size, (500, 2)):
+        draw.ellipse((x, y, x + 4, y + 4), fill=0)
+    return Image.composite(photo.convert("RGBA"), Image.new("RGBA", photo.size), known)
+
+
+def patch_layer(astronaut: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """The mission patch with some suit around it, as an oval that lies on the coffee."""
+    patch = astronaut.crop((123, 338, 217, 432)).resize((124, 80), Image.Resampling.LANCZOS)
+    oval = Image.new("L", patch.size)
+    ImageDraw.Draw(oval).ellipse((1, 1, patch.width - 2, patch.height - 2), fill=255)
+    patch.putalpha(oval)
+    layer = Image.new("RGBA", size)
+    layer.paste(patch, (226, 107))
+    return layer
+
+
+def write_poisson_input(layer: Image.Image, path: Path) -> None:
+    pixels = np.asarray(layer, dtype=np.float32)
+    colour, inside = pixels[..., :3], pixels[..., 3:] > 0
+    # Only the differences that touch a free pixel count; zeros elsewhere keep the file small.
+    arrays = {
+        "held": (~inside[..., 0]).astype(np.uint8),
+        "gradient_x": np.where(inside[:, 1:] | inside[:, :-1], np.diff(colour, axis=1), 0),
+        "gradient_y": np.where(inside[1:] | inside[:-1], np.diff(colour, axis=0), 0),
+    }
+    with h5py.File(path, "w") as file:
+        for name, array in arrays.items():
+            file.create_dataset(name, data=array, compression="gzip", track_times=False)
+
+
+def draw_before_and_after(job: str, before: Image.Image) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "after.png")
+        program = ROOT / "build/bin/parhelion"
+        subprocess.run([program, "run", CONFIGS / f"{job}.yaml", f"output={output}"], check=True)
+        after = Image.open(output).convert("RGB")
+    gap = 8
+    picture = Image.new("RGB", (2 * before.width + gap, before.height), "white")
+    picture.paste(before, (0, 0), before.convert("RGBA"))
+    picture.paste(after, (before.width + gap, 0))
+    picture.save(ROOT / f"docs/images/{job}.jpg", quality=85, optimize=True)
+
+
+def main() -> None:
+    coffee = Image.open(CONFIGS / "coffee.png")
+    astronaut = Image.open(CONFIGS / "astronaut.png")
+
+    damaged = scratched(astronaut.crop((60, 0, 480, 300)))
+    damaged.save(CONFIGS / "scratched.png", optimize=True)
+    layer = patch_layer(astronaut, coffee.size)
+    write_poisson_input(layer, CONFIGS / "patch.h5")
+
+    draw_before_and_after("smooth", coffee)
+    draw_before_and_after("fill", damaged)
+    draw_before_and_after("poisson", Image.alpha_composite(coffee.convert("RGBA"), layer))
+
+
+if __name__ == "__main__":
+    main()

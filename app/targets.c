@@ -116,9 +116,9 @@ result_layout target_layout(const target_list *targets, const target *file) {
 /* ---- Identity ---- */
 
 /* FNV-1a. It guards against mistakes, not against forgery. */
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
     return hash;
 }
 
@@ -126,23 +126,24 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count) {
 static uint64_t hash_file(uint64_t hash, const char *path) {
     struct stat facts = {0};
     stat(path, &facts);
-    const int64_t marks[] = {facts.st_size, (int64_t)facts.st_ino, facts.st_mtim.tv_sec,
-                             facts.st_mtim.tv_nsec};
-    return hash_bytes(hash_bytes(hash, path, strlen(path)), marks, sizeof marks);
+    const char *marks =
+        pool_format(" %jd %ju %jd.%ld ", (intmax_t)facts.st_size, (uintmax_t)facts.st_ino,
+                    (intmax_t)facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec);
+    return hash_text(hash_text(hash, path), marks);
 }
 
 static uint64_t hash_input(uint64_t hash, const source *input, const target *file) {
     const source_file *first = source_file_of(input, file->first_frame);
     const source_file *last = source_file_of(input, file->first_frame + file->frames - 1);
-    const int64_t place[] = {input->shape.has[AXIS_T] ? file->first_frame - first->first_frame : 0,
-                             file->frames, file->has_frame_axis};
+    const int64_t skipped = input->shape.has[AXIS_T] ? file->first_frame - first->first_frame : 0;
     for (const source_file *part = first; part <= last; part++) {
         const text_list *others = &part->seen.stored.other_files;
         hash = hash_file(hash, part->path);
         for (int64_t i = 0; i < others->count; i++)
             hash = hash_file(hash, others->items[i]);
     }
-    return hash_bytes(hash, place, sizeof place);
+    return hash_text(hash, pool_format("%" PRId64 " %" PRId64 " %d ", skipped, file->frames,
+                                       file->has_frame_axis));
 }
 
 static const char *identify(uint64_t job_hash, const task_files *files, const target *file) {
@@ -243,8 +244,7 @@ parhelion_status targets_plan(const job *loaded, const task_files *files, target
     TRY_IN(name_targets(loaded->output, files->leading, targets, why), why, "output %s",
            loaded->output);
     const id_list inputs = input_ids(loaded, files);
-    const uint64_t job_hash =
-        hash_bytes(0xcbf29ce484222325, loaded->essential, strlen(loaded->essential));
+    const uint64_t job_hash = hash_text(0xcbf29ce484222325, loaded->essential);
     const int64_t listed = targets->count;
     targets->count = 0;
     for (int64_t i = 0; i < listed; i++) {

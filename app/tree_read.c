@@ -36,7 +36,7 @@ static parhelion_status explain_syntax(reader *state) {
                         parser->problem, parser->problem_offset);
     state->from.line = (int64_t)parser->problem_mark.line + 1;
     return FAIL_HERE(state,
-                     "not valid YAML: %s%s%s. Write `key: value`, indent with spaces, and quote "
+                     "not valid YAML: %s%s%s. Write `key: value` with plain spaces only, and quote "
                      "a value that starts with { [ or *",
                      parser->problem, parser->context ? " " : "",
                      parser->context ? pool_format("%s from line %zu", parser->context,

@@ -56,7 +56,7 @@ def run(program, tmp_path, monkeypatch):
 
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request, built_in):
-    """Each value of the `device` key. A GPU that is present but unusable fails, and is not skipped."""
+    """Each value of the `device` key. A GPU that is present but unusable is not skipped."""
     if request.param == "cuda":
         if not built_in["cuda"]:
             pytest.skip("built without CUDA")

@@ -69,7 +69,8 @@ def test_a_missed_tolerance_is_written_marked_and_not_finished(run, refused, out
     assert "fell short" in refused(3, *words, f"output={output}")
 
 
-def test_a_failed_comparison_is_marked(run, built_in):
+def test_a_failed_comparison_is_marked(run, built_in, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # Open MPI's own
     if not built_in["petsc"]:
         pytest.skip("built without PETSc")
     words = ["data=[a.png, a.png, a.png]", "compare=petsc", "compare_tolerance=0", "output=x.h5"]

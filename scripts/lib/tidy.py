@@ -2,7 +2,8 @@
 
     tidy.py BUILD_DIRECTORY FILE...
 
-Headers are checked through the sources that include them.
+A source is checked once for each way in which it is compiled, and headers through the sources
+that include them.
 """
 
 import json
@@ -31,8 +32,8 @@ def preprocessor_flags(words: list[str]) -> list[str]:
     return flags
 
 
-def language_flags(source: Path, compiler: str, scratch: Path) -> list[str]:
-    if source.suffix == ".cu":
+def language_flags(compiler: str, scratch: Path) -> list[str]:
+    if Path(compiler).name == "nvcc":
         return ["-x", "cuda", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version"]
     # Debian cannot install the omp.h of two LLVM versions at once, so borrow the compiler's own.
     header = subprocess.check_output([compiler, "-print-file-name=include/omp.h"], text=True)
@@ -43,7 +44,7 @@ def language_flags(source: Path, compiler: str, scratch: Path) -> list[str]:
 
 def tidy(source: Path, command: list[str]) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
-        flags = language_flags(source, command[0], Path(scratch)) + preprocessor_flags(command)
+        flags = language_flags(command[0], Path(scratch)) + preprocessor_flags(command)
         result = subprocess.run(
             ["clang-tidy-22", "--quiet", source, "--", *flags], capture_output=True, text=True
         )

@@ -11,6 +11,8 @@ use_conda_env() {
     export CC=$conda_env/bin/gcc CXX=$conda_env/bin/g++
     export CMAKE_PREFIX_PATH=$conda_env
     export PKG_CONFIG_LIBDIR=$conda_env/lib/pkgconfig:$conda_env/share/pkgconfig
+    # This Open MPI loads UCX, whose memory hooks add 0.4 s to every start and serve only networks.
+    export UCX_MEM_EVENTS=no
     # These would lead the build to libraries of another MPI.
     unset PKG_CONFIG_PATH PETSC_DIR PETSC_ARCH HDF5_ROOT HDF5_DIR MPI_HOME
 }

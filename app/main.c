@@ -87,7 +87,21 @@ static int run_command(int count, char *const *words, int ranks, failure *why) {
     return status == PARHELION_OK ? run_job(&loaded, ranks, why) : exit_code(status, why);
 }
 
+enum { OWN_THREADS = 1 }; /* as opposed to none, or OpenMP's */
+extern int openblas_get_parallel(void) __attribute__((weak, visibility("default")));
+extern void openblas_set_num_threads(int) __attribute__((weak, visibility("default")));
+extern int blas_thread_shutdown_(void) __attribute__((weak, visibility("default")));
+
+/* OpenBLAS starts threads that spin for 0.1 s and slow ours, though nothing here will use them. */
+static void stop_blas_threads(void) {
+    if (openblas_get_parallel && openblas_get_parallel() == OWN_THREADS && blas_thread_shutdown_) {
+        openblas_set_num_threads(1);
+        (void)blas_thread_shutdown_();
+    }
+}
+
 int main(int argc, char **argv) {
+    stop_blas_threads();
     failure why;
     parhelion_communicator ranks;
     int code = exit_code(ranks_start(&ranks, &why), &why);

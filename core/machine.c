@@ -39,7 +39,7 @@ static const char *find_text(const char *path, const char *key, char line[PATH_M
     (void)fclose(file);
     if (!found)
         return NULL;
-    line[strcspn(line, "\n")] = '\0';
+    *strchrnul(line, '\n') = '\0';
     return found + strlen(key);
 }
 

@@ -61,7 +61,11 @@ PARHELION_API parhelion_array parhelion_dense(void *data, parhelion_type type,
 
 /* ---- Communicators ---- */
 
-typedef enum parhelion_reduction { PARHELION_SUM, PARHELION_MIN, PARHELION_MAX } parhelion_reduction;
+typedef enum parhelion_reduction {
+    PARHELION_SUM,
+    PARHELION_MIN,
+    PARHELION_MAX
+} parhelion_reduction;
 
 typedef struct parhelion_transfer {
     int peer;

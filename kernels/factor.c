@@ -2,7 +2,8 @@
  * front.h describes the layout. */
 #include "kernels/factor.h"
 
-#include "shapes.h"
+#include "kernels/eliminate.h"
+#include "kernels/inherit.h"
 
 typedef struct front {
     ph_shape shape;
@@ -39,19 +40,26 @@ BODY span span_of(int first, int count) {
     return result;
 }
 
-BODY uint32_t packed(uint32_t size, uint32_t row, uint32_t column) {
-    return column * (2 * size - 3 - column) / 2 + row - 1;
-}
-
-BODY double from_child(const double *update, int ring, uint32_t a, uint32_t b) {
-    const uint32_t row = PH_MAX(a, b), column = PH_MIN(a, b);
-    return row == PH_NOT_INHERITED ? 0 : update[packed(ring, row, column)];
-}
-
 /* What the children add to the weight between two different rows. */
 BODY double inherited(const front *f, ph_row a, ph_row b) {
     return from_child(f->child[0], f->shape.child_ring[0], a.from[0], b.from[0]) +
            from_child(f->child[1], f->shape.child_ring[1], a.from[1], b.from[1]);
+}
+
+/* Adds that to the lower entries of a tile. A lone thread is faster with whole runs of rows. */
+BODY void inherit(ph_team *team, const front *f, span rows, span columns, double *tile,
+                  int stride) {
+    const ph_row *down = f->rows + rows.first, *across = f->rows + columns.first;
+    const int shift = rows.first - columns.first;
+    if (TEAMS_SHARE_WORK)
+        TEAM_SET_LOWER(team, i, rows.count, j, columns.count, shift, tile[i + j * stride],
+                       tile[i + j * stride] + inherited(f, down[i], across[j]));
+    for (int c = 0; !TEAMS_SHARE_WORK && c < 2; c++)
+        for (run b = next_run(across, columns.count, c, 0); b.first < b.end;
+             b = next_run(across, columns.count, c, b.end))
+            for (run a = next_run(down, rows.count, c, PH_MAX(0, b.first + 1 - shift));
+                 a.first < a.end; a = next_run(down, rows.count, c, a.end))
+                add_block(team, f->child[c], f->shape.child_ring[c], a, b, shift, tile, stride);
 }
 
 /* Sums part of the panel from the stencil and the children. Ends with a barrier. */
@@ -70,56 +78,32 @@ BODY void gather_panel(ph_team *team, const ph_level *level, const front *f, spa
     team_staged(team);
     if (level->child_ring == 0)
         return;
-    const ph_row *across = f->rows + columns.first, *down = f->rows + rows.first;
-    TEAM_FOR_LOWER (team, i, rows.count, j, columns.count, rows.first - columns.first)
-        tile[i + j * stride] += inherited(f, down[i], across[j]);
+    inherit(team, f, rows, columns, tile, stride);
     team_barrier(team);
-}
-
-/* Eliminates a panel in scratch memory, of which only the strict lower triangle matters. Once used,
- * a pivot's row restarts as a row of the identity, so that the later steps build the inverse. */
-BODY void eliminate(ph_team *team, double *panel, int stride, int rows, int pivots,
-                    double *RESTRICT column, uint64_t *dropped) {
-    for (int k = 0; k < pivots; k++) {
-        double *current = panel + k * stride;
-        const double pivot = team_sum(team, current + k + 1, rows - k - 1);
-        const double scale = pivot > 0 ? inverse_sqrt(pivot) : 0;
-        if (!(pivot > 0))
-            TEAM_FOR (team, once, 1)
-                atomic_add_u64(dropped, 1);
-        TEAM_FOR (team, i, rows)
-            column[i] = (i == k ? 1 : current[i]) * scale;
-        TEAM_FOR (team, j, pivots - k - 1)
-            current[k + (j + 1) * stride] = 0;
-        team_barrier(team);
-        TEAM_FOR (team, i, rows)
-            current[i] = i > k && i < pivots ? 0 : column[i];
-        TEAM_FOR_2D (team, i, rows, j, pivots - k - 1)
-            current[i + (j + 1) * stride] += column[i] * column[k + j + 1];
-        team_barrier(team);
-    }
 }
 
 /* ---- Fronts whose panel fits in scratch memory ---- */
 
 PH_ANYWHERE int panel_scratch(const ph_level *level) {
-    return (int)ph_panel_size(level->stride, level->pivots + 1);
+    return scratch_stride(level->stride, level->pivots) * level->pivots;
 }
 
-BODY void factor_in_scratch(ph_team *team, const ph_factor_args *args, const front *f) {
-    const int pivots = f->shape.pivots, stride = f->shape.stride;
-    const int rows = f->shape.ring_start + f->shape.ring;
-    double *panel = team->scratch;
-    gather_panel(team, &args->level, f, span_of(0, stride), span_of(0, pivots), panel, stride);
-    eliminate(team, panel, stride, rows, pivots, panel + stride * pivots, args->dropped);
-    TEAM_FOR (team, i, stride * pivots)
-        f->panel[i] = panel[i];
+BODY scratch_panel factor_in_scratch(ph_team *team, const ph_factor_args *args, const front *f,
+                                     int strip) {
+    const int pivots = f->shape.pivots, rows = f->shape.ring_start + f->shape.ring;
+    const scratch_panel panel = {team->scratch, scratch_stride(rows, pivots), rows, pivots};
+    gather_panel(team, &args->level, f, span_of(0, rows), span_of(0, pivots), panel.entries,
+                 panel.stride);
+    eliminate(team, &panel, strip, args->dropped);
+    TEAM_SET(team, i, rows, j, pivots, f->panel[i + j * f->shape.stride],
+             factored_entry(&panel, i, j));
+    return panel;
 }
 
 BODY void factor_panel(ph_team *team, const ph_factor_args *args, int index, int part) {
     (void)part;
     const front f = open_front(args, index);
-    factor_in_scratch(team, args, &f);
+    (void)factor_in_scratch(team, args, &f, WIDE_STRIP);
 }
 
 BODY void factor_whole(ph_team *team, const ph_factor_args *args, int index, int part) {
@@ -129,15 +113,14 @@ BODY void factor_whole(ph_team *team, const ph_factor_args *args, int index, int
     for (int c = 0; c < 2; c++)
         f.child[c] = team_stage(team, room + c * ph_update_size(args->level.child_ring), f.child[c],
                                 (int)ph_update_size(f.shape.child_ring[c]));
-    factor_in_scratch(team, args, &f);
+    const scratch_panel panel = factor_in_scratch(team, args, &f, NARROW_STRIP);
     const ph_row *ring = f.rows + f.shape.ring_start;
-    const double *factor = team->scratch + f.shape.ring_start;
-    TEAM_FOR_LOWER (team, i, f.shape.ring, j, f.shape.ring, 0) {
-        double sum = inherited(&f, ring[i], ring[j]);
-        for (int k = 0; k < f.shape.pivots; k++)
-            sum += factor[i + k * f.shape.stride] * factor[j + k * f.shape.stride];
-        f.update[packed(f.shape.ring, i, j)] = sum;
-    }
+    const double *factor = panel.entries + f.shape.ring_start;
+    const bool is_leaf = args->level.child_ring == 0;
+    TEAM_PRODUCT(team, i, f.shape.ring, j, f.shape.ring - 1, true, sum, panel.pivots, factor,
+                 factor, panel.stride,
+                 f.update[packed(f.shape.ring, i, j)] =
+                     is_leaf ? sum : sum + inherited(&f, ring[i], ring[j]));
 }
 
 /* ---- Large fronts, in tiles. The pivots' tiles of rows come first, then the ring's. ---- */
@@ -169,8 +152,8 @@ BODY double *column_sums(const front *f, int tile) {
 
 BODY void store_tile(ph_team *team, const front *f, span rows, span columns) {
     double *corner = panel_at(f, rows.first, columns.first);
-    TEAM_FOR_2D (team, i, rows.count, j, columns.count)
-        corner[i + j * f->shape.stride] = team->scratch[i + j * TILE_STRIDE];
+    TEAM_SET(team, i, rows.count, j, columns.count, corner[i + j * f->shape.stride],
+             team->scratch[i + j * TILE_STRIDE]);
 }
 
 /* A pivot is the sum of its whole column, so a diagonal block needs the sums of the tiles below. */
@@ -200,21 +183,21 @@ BODY void invert_block(ph_team *team, const ph_factor_args *args, int index, int
     const int size = block.count, tiles = tiles_of(f.shape.pivots) + tiles_of(f.shape.ring);
     if (size <= 0)
         return;
-    const double *corner = panel_at(&f, block.first, block.first);
-    double *tile = team->scratch;
-    TEAM_FOR_2D (team, i, size, j, size)
-        tile[i + j * TILE_STRIDE] = corner[i + j * f.shape.stride];
+    double *diagonal = panel_at(&f, block.first, block.first);
+    const scratch_panel panel = {team->scratch, scratch_stride(TILE + 1, TILE), size + 1, size};
+    TEAM_SET(team, i, size, j, size, panel.entries[i + j * panel.stride],
+             diagonal[i + j * f.shape.stride]);
     TEAM_FOR (team, j, size) {
         double below = 0;
         for (int other = args->step + 1; other < tiles; other++)
             below += column_sums(&f, other)[j];
-        tile[size + j * TILE_STRIDE] = below;
+        panel.entries[size + j * panel.stride] = below;
     }
     team_barrier(team);
-    eliminate(team, tile, TILE_STRIDE, size + 1, size, tile + TILE * TILE_STRIDE, args->dropped);
-    store_tile(team, &f, block, block);
-    TEAM_FOR_2D (team, i, size, j, size)
-        f.work[i + j * TILE] = tile[j + i * TILE_STRIDE];
+    eliminate(team, &panel, WIDE_STRIP, args->dropped);
+    TEAM_SET(team, i, size, j, size, diagonal[i + j * f.shape.stride],
+             factored_entry(&panel, i, j));
+    TEAM_SET(team, i, size, j, size, f.work[i + j * TILE], factored_entry(&panel, j, i));
 }
 
 BODY void scale_tile(ph_team *team, const ph_factor_args *args, int index, int part) {
@@ -254,25 +237,17 @@ BODY void trail_tile(ph_team *team, const ph_factor_args *args, int index, int p
                  panel_at(&f, columns.first, first), f.shape.stride);
     const double *corner = panel_at(&f, rows.first, columns.first);
     if (!fresh)
-        TEAM_FOR_2D (team, i, rows.count, j, columns.count)
-            team->scratch[i + j * TILE_STRIDE] += corner[i + j * f.shape.stride];
+        TEAM_SET(team, i, rows.count, j, columns.count, team->scratch[i + j * TILE_STRIDE],
+                 team->scratch[i + j * TILE_STRIDE] + corner[i + j * f.shape.stride]);
     team_barrier(team);
     store_tile(team, &f, rows, columns);
     if (block == next)
         store_column_sums(team, &f, tile, rows, columns);
 }
 
-BODY void store_update(ph_team *team, const front *f, span rows, span columns, int stride,
-                       double *RESTRICT update) {
-    const ph_row *ring = f->rows + f->shape.ring_start;
-    TEAM_FOR_LOWER (team, i, rows.count, j, columns.count, rows.first - columns.first)
-        update[packed(f->shape.ring, rows.first + i, columns.first + j)] =
-            team->scratch[i + j * stride] +
-            inherited(f, ring[rows.first + i], ring[columns.first + j]);
-}
-
 /* `part` counts the tiles of the lower triangle, row by row. */
-BODY void update_part(ph_team *team, const ph_factor_args *args, int index, int part, int size) {
+BODY void update_tile(ph_team *team, const ph_factor_args *args, int index, int part) {
+    const int size = args->wide ? WIDE_TILE : TILE;
     const int row = (int)((sqrt(8.0 * part + 1) - 1) / 2), column = part - row * (row + 1) / 2;
     const front f = open_front(args, index);
     const span rows = span_of(row * size, PH_MIN(size, f.shape.ring - row * size));
@@ -282,25 +257,24 @@ BODY void update_part(ph_team *team, const ph_factor_args *args, int index, int 
     const double *factor = f.panel + f.shape.ring_start;
     team_product(team, size, rows.count, columns.count, f.shape.pivots, factor + rows.first,
                  f.shape.stride, factor + columns.first, f.shape.stride);
-    store_update(team, &f, rows, columns, PRODUCT_STRIDE(size), f.update);
-}
-
-BODY void update_tile(ph_team *team, const ph_factor_args *args, int index, int part) {
-    update_part(team, args, index, part, TILE);
-}
-
-BODY void update_wide_tile(ph_team *team, const ph_factor_args *args, int index, int part) {
-    update_part(team, args, index, part, WIDE_TILE);
+    const span down = span_of(f.shape.ring_start + rows.first, rows.count);
+    const span across = span_of(f.shape.ring_start + columns.first, columns.count);
+    if (args->level.child_ring > 0)
+        inherit(team, &f, down, across, team->scratch, PRODUCT_STRIDE(size));
+    team_barrier(team);
+    const int ring = f.shape.ring;
+    TEAM_SET_LOWER(team, i, rows.count, j, columns.count, rows.first - columns.first,
+                   f.update[(int64_t)packed(ring, rows.first + 1, columns.first + j) - 1 + i],
+                   team->scratch[i + j * PRODUCT_STRIDE(size)]);
 }
 
 SIZED_TEAM_KERNEL(factor_whole, ph_factor_args)
-TEAM_KERNEL(factor_panel, ph_factor_args, 256)
+TEAM_KERNEL(factor_panel, ph_factor_args, 128)
 TEAM_KERNEL(assemble_tile, ph_factor_args, 256)
-TEAM_KERNEL(invert_block, ph_factor_args, 512)
+TEAM_KERNEL(invert_block, ph_factor_args, 256)
 TEAM_KERNEL(scale_tile, ph_factor_args, PRODUCT_MEMBERS(TILE))
 TEAM_KERNEL(trail_tile, ph_factor_args, PRODUCT_MEMBERS(TILE))
 TEAM_KERNEL(update_tile, ph_factor_args, PRODUCT_MEMBERS(TILE))
-TEAM_KERNEL(update_wide_tile, ph_factor_args, PRODUCT_MEMBERS(WIDE_TILE))
 
 static ph_teams per_front(const ph_factor_args *args, int parts, int scratch) {
     return ph_teams_of(args->level.count, parts, scratch, 0);
@@ -314,7 +288,7 @@ static void whole(ph_queue *queue, const ph_factor_args *args) {
     const ph_level *level = &args->level;
     const int scratch = panel_scratch(level) + 2 * (int)ph_update_size(level->child_ring);
     const int entries = (int)ph_update_size(level->ring) + panel_scratch(level);
-    launch_factor_whole(queue, args, ph_teams_of(level->count, 1, scratch, entries / 16));
+    launch_factor_whole(queue, args, ph_teams_of(level->count, 1, scratch, entries / 32));
 }
 
 static void panel(ph_queue *queue, const ph_factor_args *args) {
@@ -327,7 +301,7 @@ static void assemble(ph_queue *queue, const ph_factor_args *args) {
 }
 
 static void invert(ph_queue *queue, const ph_factor_args *args) {
-    launch_invert_block(queue, args, per_front(args, 1, (TILE + 1) * TILE_STRIDE));
+    launch_invert_block(queue, args, per_front(args, 1, scratch_stride(TILE + 1, TILE) * TILE));
 }
 
 static void scale(ph_queue *queue, const ph_factor_args *args) {
@@ -345,15 +319,13 @@ static ph_teams update_teams(const ph_factor_args *args, int size) {
 }
 
 static void update(ph_queue *queue, const ph_factor_args *args) {
-    const ph_teams wide = update_teams(args, WIDE_TILE);
-    if (wide_tiles_pay(queue, wide, args->level.pivots))
-        launch_update_wide_tile(queue, args, wide);
-    else
-        launch_update_tile(queue, args, update_teams(args, TILE));
+    ph_factor_args chosen = *args;
+    chosen.wide = teams_suffice(queue, update_teams(args, WIDE_TILE));
+    launch_update_tile(queue, &chosen, update_teams(args, chosen.wide ? WIDE_TILE : TILE));
 }
 
 /* A lone thread is faster with team_product() than with the plain sums of `whole`. */
-PH_TABLE ph_factor_kernels ph_factor_table = {.whole_pivots = TEAMS_SHARE_WORK ? TILE / 4 : 0,
+PH_TABLE ph_factor_kernels ph_factor_table = {.whole_pivots = TEAMS_SHARE_WORK * TILE / 4,
                                               .block = TILE,
                                               .whole = whole,
                                               .panel = panel,

@@ -14,6 +14,7 @@ typedef struct ph_factor_args {
     double *updates;         /* ph_update_size(level.ring) apart; work space before that */
     uint64_t *dropped;       /* counts pivots that are not positive; their unknowns become zero */
     int step;                /* which block of pivots */
+    bool wide;               /* `update` chooses this itself */
 } ph_factor_args;
 
 /* A large panel does not fit in a team's scratch memory. */

@@ -5,15 +5,15 @@
 
 #include "kernels/launch.h"
 
+#include <float.h>
 #include <math.h>
 #include <stddef.h>
 
 #define BODY static inline __attribute__((always_inline))
-#define RESTRICT restrict
 #define UNROLL _Pragma("GCC unroll 8")
 
-BODY double inverse_sqrt(double value) {
-    return 1 / sqrt(value);
+BODY double inverse_sqrt_or_zero(double value) {
+    return value >= DBL_MIN ? 1 / sqrt(value) : 0;
 }
 
 BODY double serial_sum(const double *values, int count) {
@@ -114,6 +114,24 @@ static inline void ph_combine_totals(const ph_range_job *job, const double *part
     }
 
 #define TEAM_KERNEL(body, type, members) SIZED_TEAM_KERNEL(body, type)
+
+#define TEAM_SET(team, i, rows, j, columns, place, value)                                          \
+    TEAM_FOR_2D (team, i, rows, j, columns)                                                        \
+    (place) = (value)
+#define TEAM_SET_LOWER(team, i, rows, j, columns, shift, place, value)                             \
+    TEAM_FOR_LOWER (team, i, rows, j, columns, shift)                                              \
+    (place) = (value)
+
+#define TEAM_PRODUCT(team, i, m, j, n, lower, sum, k, a, b, stride, statement)                     \
+    TEAM_FOR_LOWER (team, i, m, j, n, (lower) ? 0 : (n)) {                                         \
+        double sum = -0.0;                                                                         \
+        UNROLL                                                                                     \
+        for (int p = 0; p < (k); p++)                                                              \
+            sum += (a)[i + p * (stride)] * (b)[j + p * (stride)];                                  \
+        statement;                                                                                 \
+    }
+
+#define team_takes_part(team, count) true
 
 #define PRODUCT_STRIDE(tile) ((tile) + 8)
 #define PRODUCT_SCRATCH(tile) ((tile) * PRODUCT_STRIDE(tile))

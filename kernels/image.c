@@ -157,7 +157,10 @@ BODY double unboosted_square(double value) {
     return (value * (1 / BOOST)) * (value * (1 / BOOST));
 }
 
-#define FOR_LANES(lane, args) UNROLL for (int lane = 0; lane < PH_LANES; lane++) if (lane < (args)->lanes)
+#define FOR_LANES(lane, args)                                                                      \
+    UNROLL                                                                                         \
+    for (int lane = 0; lane < PH_LANES; lane++)                                                    \
+        if (lane < (args)->lanes)
 
 /* A held pixel becomes an equation of its own, and its edges become its neighbours' mass. */
 BODY void assemble_pixel(const ph_image_args *args, int y, int x, double *totals) {

@@ -27,7 +27,14 @@ enum {
     PH_IMAGE_INPUTS
 };
 
-typedef enum ph_fault { PH_SOUND, PH_NAN, PH_INFINITE, PH_NEGATIVE, PH_TOO_LARGE, PH_FAULTS } ph_fault;
+typedef enum ph_fault {
+    PH_SOUND,
+    PH_NAN,
+    PH_INFINITE,
+    PH_NEGATIVE,
+    PH_TOO_LARGE,
+    PH_FAULTS
+} ph_fault;
 
 /* `inspect` starts from zeros. */
 typedef struct ph_inspection {

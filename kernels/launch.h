@@ -7,20 +7,28 @@
  *   REDUCE_KERNEL(body, type, sums, maxes) body(args, y, x, totals) adds to the first `sums` totals
  *                                          and raises the `maxes` others, which start from zero;
  *                                          they are combined in an order that only the size decides
- *   TEAM_KERNEL(body, type, members)       body(team, args, item, part), for a group of threads with
- *                                          scratch memory; SIZED_TEAM_KERNEL(body, type) takes the
- *                                          number of members from ph_teams instead
+ *   TEAM_KERNEL(body, type, members)       body(team, args, item, part), for a group of threads
+ * with scratch memory; SIZED_TEAM_KERNEL(body, type) takes the number of members from ph_teams
+ * instead
  *
  * A team writes memory only inside its loops, whose iterations are independent:
  *
  *   TEAM_FOR(team, i, count)
  *   TEAM_FOR_2D(team, i, rows, j, columns)           i should be the contiguous index
  *   TEAM_FOR_LOWER(team, i, rows, j, columns, shift) the same, where j < i + shift
+ *   TEAM_SET(team, i, rows, j, columns, place, value)
+ *   TEAM_SET_LOWER(team, i, rows, j, columns, shift, place, value)
+ *                                         those two loops round `place = value`, which lets a GPU
+ *                                         have the loads of several values in flight
+ *   TEAM_PRODUCT(team, i, m, j, n, lower, sum, k, a, b, stride, statement)
+ *                                         runs `statement` with sum = (A B')[i][j], for small
+ *                                         column-major operands; if `lower`, only where j < i
  *
  * Locals outside the loops are equal in all members, and only they decide barriers and returns.
  *
  *   team_barrier(team)
- *   team_sum(team, values, count)         the same in all members; it is no barrier
+ *   team_takes_part(team, count)          false only for members that get no iteration of a
+ *                                         TEAM_FOR, and so may skip what only that loop needs
  *   team_stage(team, room, from, count)   starts to bring values near, into `room` if that helps,
  *                                         and returns where they will be after team_staged(team),
  *                                         a barrier; `count` and both addresses are even in doubles
@@ -34,7 +42,8 @@
  *
  * TILE and WIDE_TILE are the tiles that team_product() takes, with PRODUCT_MEMBERS(tile) members
  * and PRODUCT_SCRATCH(tile) doubles; the result's columns are PRODUCT_STRIDE(tile) apart.
- * TEAMS_SHARE_WORK tells whether a team has several members. Integer atomics are relaxed. */
+ * teams_suffice(queue, teams) tells whether so many keep the device busy, and
+ * TEAMS_SHARE_WORK whether a team has several members. Integer atomics are relaxed. */
 #ifndef PH_LAUNCH_H
 #define PH_LAUNCH_H
 

@@ -1,5 +1,6 @@
-/* Launch shapes that expose mistakes which a GPU would punish. See kernels/launch.h. A team is three
- * fibres, each loop deals its iterations differently, and tiles are small enough for small tests. */
+/* Launch shapes that expose mistakes which a GPU would punish. See kernels/launch.h. A team is
+ * three fibres, each loop deals its iterations differently, and tiles are small enough for small
+ * tests. */
 #ifndef PH_CHECKING_SHAPES_H
 #define PH_CHECKING_SHAPES_H
 
@@ -12,20 +13,18 @@ enum { TILE = 16, WIDE_TILE = 24, TEAMS_SHARE_WORK = 1, MEMBERS = 3 };
 // NOLINTBEGIN(bugprone-macro-parentheses): the indices are declared here
 #define DEAL(team, i, first, end, salt)                                                            \
     for (int i = (first) + ((team)->member + (salt) + __LINE__) % MEMBERS; i < (end); i += MEMBERS)
-#define TEAM_FOR(team, i, count) DEAL(team, i, 0, count, 0)
+#define TEAM_FOR(team, i, count) DEAL (team, i, 0, count, 0)
 #define TEAM_FOR_2D(team, i, rows, j, columns)                                                     \
     for (int j = 0; j < (columns); j++)                                                            \
-    DEAL(team, i, 0, rows, j)
+        DEAL (team, i, 0, rows, j)
 #define TEAM_FOR_LOWER(team, i, rows, j, columns, shift)                                           \
     for (int j = 0; j < (columns); j++)                                                            \
-    DEAL(team, i, PH_MAX(0, j + 1 - (shift)), rows, j)
+        DEAL (team, i, PH_MAX(0, j + 1 - (shift)), rows, j)
 // NOLINTEND(bugprone-macro-parentheses)
 
 void team_barrier(ph_team *team);
 const double *team_stage(ph_team *team, double *room, const double *from, int count);
 void team_staged(ph_team *team);
-
-#define team_sum(team, values, count) serial_sum(values, count)
 
 static inline void team_product(ph_team *team, int tile, int m, int n, int k, const double *a,
                                 int a_stride, const double *b, int b_stride) {
@@ -46,9 +45,6 @@ static inline void team_apply(ph_team *team, ph_lanes *sums, int m, int k, const
             sums[i].lane[l] += a[i * m_stride + p * k_stride] * inputs[p].lane[l];
 }
 
-static inline bool wide_tiles_pay(const ph_queue *queue, ph_teams wide, int depth) {
-    (void)queue, (void)wide;
-    return depth % 2 == 0;
-}
+#define teams_suffice(queue, teams) ((teams).items >= 8)
 
 #endif

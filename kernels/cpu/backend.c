@@ -73,12 +73,11 @@ static unsigned swap_subnormal_mode(bool flush, unsigned otherwise) {
 
 void ph_host_teams(ph_queue *queue, ph_team_work *work, const void *args, ph_teams teams) {
     const int64_t count = (int64_t)teams.items * teams.parts;
-    const int64_t batch = PH_MAX(1, count / (16 * (int64_t)queue->threads));
 #pragma omp parallel num_threads(queue->threads) if (count > 1)
     {
         ph_team team = {.scratch = queue->scratch + (ptrdiff_t)SCRATCH * omp_get_thread_num()};
         const unsigned mode = swap_subnormal_mode(true, 0);
-#pragma omp for schedule(dynamic, batch) nowait
+#pragma omp for schedule(dynamic, 1 + count / 16 / queue->threads) nowait
         for (int64_t i = 0; i < count; i++)
             work(&team, args, (int)(i / teams.parts), (int)(i % teams.parts));
         (void)swap_subnormal_mode(false, mode);

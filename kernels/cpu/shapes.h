@@ -8,24 +8,25 @@
 enum { TILE = 64, WIDE_TILE = 256, TEAMS_SHARE_WORK = 0 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the indices are declared here
-#define TEAM_FOR(team, i, count) for (int i = 0, i##_end = ((void)(team), count); i < i##_end; i++)
-#define TEAM_FOR_2D(team, i, rows, j, columns) TEAM_FOR (team, j, columns) TEAM_FOR (team, i, rows)
+#define INDEPENDENT_FOR(i, first, end) _Pragma("GCC ivdep") for (int i = (first); i < (end); i++)
+#define TEAM_FOR(team, i, count) INDEPENDENT_FOR (i, ((void)(team), 0), count)
+#define TEAM_FOR_2D(team, i, rows, j, columns)                                                     \
+    TEAM_FOR (team, j, columns)                                                                    \
+        TEAM_FOR (team, i, rows)
 #define TEAM_FOR_LOWER(team, i, rows, j, columns, shift)                                           \
     TEAM_FOR (team, j, columns)                                                                    \
-        for (int i = PH_MAX(0, j + 1 - (shift)), i##_end = (rows); i < i##_end; i++)
+        INDEPENDENT_FOR (i, PH_MAX(0, j + 1 - (shift)), rows)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define team_barrier(team) ((void)(team))
 #define team_staged(team) ((void)(team))
 #define team_stage(team, room, from, count) ((void)(room), (from))
-#define team_sum(team, values, count) serial_sum(values, count)
 #define team_product(team, tile, ...)                                                              \
     ph_cpu_product((team)->scratch, PRODUCT_STRIDE(tile), __VA_ARGS__)
 #define team_apply(team, ...) ph_cpu_apply(__VA_ARGS__)
 
-static inline bool wide_tiles_pay(const ph_queue *queue, ph_teams wide, int depth) {
-    (void)depth;
-    return (int64_t)wide.items * wide.parts >= 4 * (int64_t)ph_cpu_threads(queue);
+static inline bool teams_suffice(const ph_queue *queue, ph_teams teams) {
+    return (int64_t)teams.items * teams.parts >= 4 * (int64_t)ph_cpu_threads(queue);
 }
 
 #endif

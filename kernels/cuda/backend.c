@@ -13,10 +13,10 @@ static bool succeeded(ph_gpu *gpu, cudaError_t result, const char *doing) {
         return true;
     (void)cudaGetLastError();
     if (gpu->status == PARHELION_OK)
-        gpu->status = PH_FAIL(
-            gpu->error,
-            result == cudaErrorMemoryAllocation ? PARHELION_ERROR_MEMORY : PARHELION_ERROR_DEVICE,
-            "CUDA failed %s: %s", doing, cudaGetErrorString(result));
+        gpu->status = PH_FAIL(gpu->error,
+                              result == cudaErrorMemoryAllocation ? PARHELION_ERROR_MEMORY
+                                                                  : PARHELION_ERROR_DEVICE,
+                              "CUDA failed %s: %s", doing, cudaGetErrorString(result));
     return false;
 }
 
@@ -71,7 +71,7 @@ static void start_gpu(ph_queue *queue, char hardware[PH_HARDWARE_NAME_SIZE]) {
                               "this build has no code for the %s: build again with "
                               "-DCMAKE_CUDA_ARCHITECTURES=%d%d",
                               properties.name, properties.major, properties.minor);
-    gpu->launches_early = architecture >= 90 && !getenv("NOPDL");
+    gpu->launches_early = architecture >= 90;
 }
 
 static parhelion_status open_queue(const parhelion_context_options *options, ph_error *error,
@@ -127,7 +127,8 @@ static void fill(ph_queue *queue, void *memory, int byte, int64_t bytes) {
 }
 
 static void order(ph_queue *earlier, ph_queue *later) {
-    if (succeeded(earlier->gpu, cudaEventRecord(earlier->event, earlier->stream), "to mark a stream"))
+    if (succeeded(earlier->gpu, cudaEventRecord(earlier->event, earlier->stream),
+                  "to mark a stream"))
         (void)succeeded(later->gpu, cudaStreamWaitEvent(later->stream, earlier->event, 0),
                         "to order two streams");
 }

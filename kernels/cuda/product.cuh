@@ -6,7 +6,9 @@
 
 #include "kernels/cuda/team.cuh"
 
-enum { TILE = 64, WIDE_TILE = 128 };
+/* Tiles of 128 are slower: a processor holds only one, and cannot overlap its sums and its loads.
+ */
+enum { TILE = 64, WIDE_TILE = TILE };
 enum { WARP_TILE = 32, STAGE_DEPTH = 16, STAGES = 3 };
 
 /* The margins keep the fragments' loads and stores free of bank conflicts. */
@@ -16,12 +18,7 @@ enum { WARP_TILE = 32, STAGE_DEPTH = 16, STAGES = 3 };
 #define PRODUCT_SCRATCH(tile)                                                                      \
     PH_MAX((tile) * PRODUCT_STRIDE(tile), STAGES * 2 * STAGE_DEPTH * STAGE_STRIDE(tile))
 
-/* Wide tiles halve the traffic from the cache, but a processor holds only one, and so cannot
- * overlap one's sums with another's gathering. */
-static inline bool wide_tiles_pay(const ph_queue *queue, ph_teams wide, int depth) {
-    return depth >= (getenv("WIDE") ? atoi(getenv("WIDE")) : 400) && wide.items * wide.parts >= 4 * queue->gpu->processors &&
-           wide.scratch * sizeof(double) <= queue->gpu->most_scratch;
-}
+#define teams_suffice(queue, teams) true
 
 /* C += A B', for 8 x 4 operands. */
 BODY void multiply_8x8(double *c, double a, double b) {
@@ -132,6 +129,49 @@ BODY void team_product(const ph_team *team, int tile, int m, int n, int k, const
             sums[i / 16][i / 4 % 4][i % 4];
     team_barrier(team);
 }
+
+/* The 8 x 8 piece of a small product that a warp is making. */
+typedef struct fragment {
+    int row, column;
+    double sums[2];
+} fragment;
+
+/* Moves on by some fragments, down each column in turn. Returns whether one is left. */
+BODY bool advance(fragment *piece, int count, int m, int n, bool lower) {
+    for (piece->row += 8 * count; piece->row >= m && piece->column < n; piece->column += 8)
+        piece->row += (lower ? piece->column + 8 : 0) - ((m + 7) & ~7);
+    return piece->column < n;
+}
+
+BODY void multiply_fragment(fragment *piece, int m, int n, int k, const double *a, const double *b,
+                            int stride) {
+    const int g = ((int)threadIdx.x & (WARP - 1)) >> 2, t = (int)threadIdx.x & 3;
+    a += PH_MIN(piece->row + g, m - 1) + t * stride;
+    b += PH_MIN(piece->column + g, n - 1) + t * stride;
+    piece->sums[0] = piece->sums[1] = 0;
+#pragma unroll 2
+    for (int p = 0; p < k; p += 4)
+        multiply_8x8(piece->sums, p + t < k ? a[p * stride] : 0, p + t < k ? b[p * stride] : 0);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the indices are declared here
+#define TEAM_PRODUCT(team, i, m, j, n, lower, sum, k, a, b, stride, statement)                     \
+    do {                                                                                           \
+        fragment piece = {0, 0, {0, 0}};                                                           \
+        for (int step = (team)->member / WARP; advance(&piece, step, m, n, lower);                 \
+             step = (team)->members / WARP) {                                                      \
+            multiply_fragment(&piece, m, n, k, a, b, stride);                                      \
+            const int i = piece.row + (((team)->member & (WARP - 1)) >> 2);                        \
+            UNROLL                                                                                 \
+            for (int u = 0; u < 2; u++) {                                                          \
+                const int j = piece.column + 2 * ((team)->member & 3) + u;                         \
+                const double sum = piece.sums[u];                                                  \
+                if (i < (m) && j < ((lower) ? i : (n)))                                            \
+                    statement;                                                                     \
+            }                                                                                      \
+        }                                                                                          \
+    } while (0)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Adds 4 * `batch` columns to a warp's eight rows, with all their loads in flight at once. */
 BODY void apply_columns(double *sums, int batch, bool in_range, int columns, const double *a,

@@ -14,7 +14,6 @@ enum { WARP_TEAMS = 4 };
 BODY void await_earlier_kernels(void) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-    asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
 
@@ -35,7 +34,7 @@ BODY double combined(double a, double b, bool is_sum) {
 }
 
 /* Combines every thread's totals, and writes them `stride` apart. */
-BODY void block_totals(double *totals, int sums, int maxes, double *result, int stride) {
+BODY void block_totals(const double *totals, int sums, int maxes, double *result, int stride) {
     __shared__ double of_warp[PH_MOST_TOTALS][MAP_THREADS / WARP];
     UNROLL
     for (int i = 0; i < sums + maxes; i++) {
@@ -59,7 +58,8 @@ BODY void block_totals(double *totals, int sums, int maxes, double *result, int 
     static __global__ void body##_kernel(const __grid_constant__ type args, unsigned height,       \
                                          unsigned width) {                                         \
         await_earlier_kernels();                                                                   \
-        FOR_ITEMS(y, x, height, width) body(&args, (int)y, (int)x);                                \
+        FOR_ITEMS (y, x, height, width)                                                            \
+            body(&args, (int)y, (int)x);                                                           \
     }                                                                                              \
     static void launch_##body(ph_queue *queue, const type *args, int height, int width) {          \
         void *arguments[] = {(void *)args, &height, &width};                                       \
@@ -72,7 +72,8 @@ BODY void block_totals(double *totals, int sums, int maxes, double *result, int 
                                          unsigned width, double *partial) {                        \
         await_earlier_kernels();                                                                   \
         double totals[(sums) + (maxes)] = {0};                                                     \
-        FOR_ITEMS(y, x, height, width) body(&args, (int)y, (int)x, totals);                        \
+        FOR_ITEMS (y, x, height, width)                                                            \
+            body(&args, (int)y, (int)x, totals);                                                   \
         block_totals(totals, sums, maxes, partial + blockIdx.x, PH_REDUCE_BLOCKS);                 \
     }                                                                                              \
     static void launch_##body(ph_queue *queue, const type *args, int height, int width,            \
@@ -97,7 +98,7 @@ static inline void launch_teams(ph_queue *queue, const void *kernel, const void 
 }
 
 /* `resident` threads on each processor set the limit on registers. */
-#define TEAM_ENTRY(name, body, type, members, resident)                                            \
+#define TEAM_ENTRY(name, body, type, members, batch, resident)                                     \
     static __global__ void __launch_bounds__((members) * TEAMS_IN_BLOCK(members),                  \
                                              (resident) / (members) / TEAMS_IN_BLOCK(members))     \
         name(const __grid_constant__ type args, ph_teams teams) {                                  \
@@ -107,13 +108,13 @@ static inline void launch_teams(ph_queue *queue, const void *kernel, const void 
         const unsigned index = blockIdx.x * TEAMS_IN_BLOCK(members) + slot;                        \
         const int item = (int)(teams.parts == 1 ? index : index / teams.parts);                    \
         ph_team team = {(double *)shared + slot * teams.scratch, (int)(threadIdx.x % (members)),   \
-                        members};                                                                  \
+                        members, batch};                                                           \
         if (item < teams.items)                                                                    \
             body(&team, &args, item, (int)index - item * teams.parts);                             \
     }
 
 #define TEAM_KERNEL(body, type, members)                                                           \
-    TEAM_ENTRY(body##_kernel, body, type, members, 512)                                            \
+    TEAM_ENTRY(body##_kernel, body, type, members, MOST_IN_BATCH, 512)                             \
     static void launch_##body(ph_queue *queue, const type *args, ph_teams teams) {                 \
         launch_teams(queue, (const void *)body##_kernel, args, teams, members);                    \
     }
@@ -121,17 +122,17 @@ static inline void launch_teams(ph_queue *queue, const void *kernel, const void 
 /* Few teams take more members than they can keep busy, to finish sooner. */
 static inline int size_class(const ph_queue *queue, ph_teams teams) {
     const int64_t spare = 1024 * (int64_t)queue->gpu->processors / teams.items / teams.parts;
-    int64_t wanted = PH_MAX(teams.members, PH_MIN(spare, 4 * teams.members));
-    if (getenv("MEMBERS")) wanted = wanted * atof(getenv("MEMBERS"));
-    const bool packs = sizeof(double) * (teams.scratch + 1) * WARP_TEAMS <= queue->gpu->most_scratch;
+    const int64_t wanted = PH_MAX(teams.members, PH_MIN(spare, 4 * teams.members));
+    const bool packs =
+        sizeof(double) * (teams.scratch + 1) * WARP_TEAMS <= queue->gpu->most_scratch;
     return (wanted > 48 || !packs) + (wanted > 96) + (wanted > 192);
 }
 
 #define SIZED_TEAM_KERNEL(body, type)                                                              \
-    TEAM_ENTRY(body##_32, body, type, 32, 1024)                                                    \
-    TEAM_ENTRY(body##_64, body, type, 64, 1024)                                                    \
-    TEAM_ENTRY(body##_128, body, type, 128, 1024)                                                  \
-    TEAM_ENTRY(body##_256, body, type, 256, 1024)                                                  \
+    TEAM_ENTRY(body##_32, body, type, 32, 1, 1024)                                                 \
+    TEAM_ENTRY(body##_64, body, type, 64, 1, 1024)                                                 \
+    TEAM_ENTRY(body##_128, body, type, 128, 1, 1024)                                               \
+    TEAM_ENTRY(body##_256, body, type, 256, 1, 1024)                                               \
     static void launch_##body(ph_queue *queue, const type *args, ph_teams teams) {                 \
         const void *kernels[] = {(const void *)body##_32, (const void *)body##_64,                 \
                                  (const void *)body##_128, (const void *)body##_256};              \

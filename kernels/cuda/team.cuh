@@ -5,23 +5,27 @@
 #include "kernels/cuda/queue.h"
 
 #include <cuda_pipeline_primitives.h>
+#include <float.h>
 
 #define BODY static __device__ __forceinline__
-#define RESTRICT __restrict__
 #define UNROLL _Pragma("unroll")
 
-enum { WARP = 32, TEAMS_SHARE_WORK = 1 };
+enum { WARP = 32, MOST_IN_BATCH = 8, TEAMS_SHARE_WORK = 1 };
 #define WHOLE_WARP 0xFFFFFFFFU
 
-/* `members` is a constant once a body is inlined. */
+/* `members` and `batch` are constants once a body is inlined. */
 typedef struct ph_team {
     double *scratch;
-    int member, members;
+    int member, members, batch;
 } ph_team;
 
 /* How many members go down the rows of a 2-D loop. */
 BODY int team_height(const ph_team *team) {
     return team->members == WARP ? WARP / 2 : WARP;
+}
+
+BODY int team_width(const ph_team *team) {
+    return team->members / team_height(team);
 }
 
 BODY int team_row(const ph_team *team) {
@@ -36,14 +40,35 @@ BODY int team_column(const ph_team *team) {
 #define TEAM_FOR(team, i, count)                                                                   \
     _Pragma("unroll 1") for (int i = (team)->member; i < (count); i += (team)->members)
 
-/* A member stays in its row, so that it can have the loads of several columns in flight. */
 #define TEAM_FOR_2D(team, i, rows, j, columns)                                                     \
     _Pragma("unroll 1") for (int i = team_row(team); i < (rows); i += team_height(team))           \
-        _Pragma("unroll 4") for (int j = team_column(team); j < (columns);                         \
-                                 j += (team)->members / team_height(team))
+        _Pragma("unroll 1") for (int j = team_column(team); j < (columns); j += team_width(team))
 
 #define TEAM_FOR_LOWER(team, i, rows, j, columns, shift)                                           \
     TEAM_FOR_2D (team, i, rows, j, PH_MIN(columns, i + (shift)))
+
+/* Past its last column, a member repeats its first: a branch would keep the loads apart. */
+#define TEAM_SET(team, i, rows, j, columns, place, value)                                          \
+    _Pragma("unroll 1") for (int i = team_row(team); i < (rows); i += team_height(team))           \
+        _Pragma("unroll 1") for (int j##_first = team_column(team); j##_first < (columns);         \
+                                 j##_first += (team)->batch * team_width(team)) {                  \
+        double values[MOST_IN_BATCH];                                                              \
+        UNROLL                                                                                     \
+        for (int u = 0; u < (team)->batch; u++) {                                                  \
+            const int ahead = j##_first + u * team_width(team);                                    \
+            const int j = ahead < (columns) ? ahead : j##_first;                                   \
+            values[u] = (value);                                                                   \
+        }                                                                                          \
+        UNROLL                                                                                     \
+        for (int u = 0; u < (team)->batch; u++) {                                                  \
+            const int j = j##_first + u * team_width(team);                                        \
+            if (j < (columns))                                                                     \
+                place = values[u];                                                                 \
+        }                                                                                          \
+    }
+
+#define TEAM_SET_LOWER(team, i, rows, j, columns, shift, place, value)                             \
+    TEAM_SET(team, i, rows, j, PH_MIN(columns, i + (shift)), place, value)
 // NOLINTEND(bugprone-macro-parentheses)
 
 BODY void team_barrier(const ph_team *team) {
@@ -53,16 +78,8 @@ BODY void team_barrier(const ph_team *team) {
         __syncthreads();
 }
 
-/* Every warp sums all the values, which is quicker than a barrier. */
-BODY double team_sum(const ph_team *team, const double *values, int count) {
-    double sum = 0;
-#pragma unroll 1
-    for (int i = team->member & (WARP - 1); i < count; i += WARP)
-        sum += values[i];
-    UNROLL
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        sum += __shfl_xor_sync(WHOLE_WARP, sum, distance);
-    return sum;
+BODY bool team_takes_part(const ph_team *team, int count) {
+    return team->members == WARP || (team->member & -WARP) < count;
 }
 
 BODY const double *team_stage(const ph_team *team, double *room, const double *from, int count) {
@@ -77,16 +94,28 @@ BODY void team_staged(const ph_team *team) {
     team_barrier(team);
 }
 
-BODY double inverse_sqrt(double value) {
-    return rsqrt(value);
+/* As rsqrt(), without its branch for subnormal and infinite values: this is every pivot's delay. */
+BODY double inverse_sqrt_or_zero(double value) {
+    double guess = 0;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(value));
+    const double error = fma(-value * guess, guess, 1.0);
+    const double result = fma(fma(error, 0.375, 0.5), error * guess, guess);
+    return value >= DBL_MIN ? result : 0;
 }
 
 BODY double serial_sum(const double *values, int count) {
-    double sum = 0;
-#pragma unroll 8
-    for (int i = 0; i < count; i++)
-        sum += values[i];
-    return sum;
+    double sums[4] = {0};
+    int i = 0;
+#pragma unroll 2
+    for (; i + 4 <= count; i += 4) {
+        UNROLL
+        for (int u = 0; u < 4; u++)
+            sums[u] += values[i + u];
+    }
+    UNROLL
+    for (int u = 0; u < 3; u++)
+        sums[u] += i + u < count ? values[i + u] : 0;
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 BODY void atomic_add_u64(uint64_t *place, uint64_t value) {

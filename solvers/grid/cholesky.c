@@ -7,7 +7,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Depths with at most this many fronts leave a GPU partly idle, so substitution runs beside them. */
+/* Depths with at most this many fronts leave a GPU partly idle, so substitution runs beside them.
+ */
 enum { FEW_FRONTS = 64 };
 
 void ph_cholesky_reserve(ph_cholesky *solver, ph_pool *pool, int64_t height, int64_t width,

@@ -49,13 +49,15 @@ static void fill_links(const ph_dissection *tree, const ph_kind *kind, ph_link *
     for (int64_t pivot = 0; pivot < kind->pivots; pivot++) {
         const int64_t y = kind->cut.y + pivot / kind->cut.width;
         const int64_t x = kind->cut.x + pivot % kind->cut.width;
-        *links++ = (ph_link){y * tree->width + x, (int32_t)(kind->ring_start + kind->ring - 1), (int32_t)pivot};
+        *links++ = (ph_link){y * tree->width + x, (int32_t)(kind->ring_start + kind->ring - 1),
+                             (int32_t)pivot};
         for (int plane = PH_EAST; plane < tree->planes; plane++)
             for (int64_t way = -1; way <= 1; way += 2) {
                 const int64_t other_y = y + way * ph_plane_dy(plane);
                 const int64_t other_x = x + way * ph_plane_dx(plane);
                 const int64_t row = row_of(kind, other_y, other_x);
-                const int64_t owner = way > 0 ? y * tree->width + x : other_y * tree->width + other_x;
+                const int64_t owner =
+                    way > 0 ? y * tree->width + x : other_y * tree->width + other_x;
                 *links++ = (ph_link){plane * tree->height * tree->width + owner,
                                      row > pivot ? (int32_t)row : -1, (int32_t)pivot};
             }
@@ -100,10 +102,10 @@ static void fill_fronts(const ph_dissection *tree, ph_front *fronts) {
             panel += ph_panel_size(kind->stride, kind->pivots);
             first_pivot += (int32_t)kind->pivots;
             for (int c = 0; d + 1 < tree->depths && c < 2; c++)
-                fronts[2 * index + 1 + c] = (ph_front){
-                    .origin =
-                        front->origin + (int32_t)(kind->half[c].y * tree->width + kind->half[c].x),
-                    .shape = first_shape + depth->kinds + kind->child[c]};
+                fronts[2 * index + 1 + c] =
+                    (ph_front){.origin = front->origin +
+                                         (int32_t)(kind->half[c].y * tree->width + kind->half[c].x),
+                               .shape = first_shape + depth->kinds + kind->child[c]};
         }
         first_shape += depth->kinds;
     }

@@ -93,9 +93,9 @@ static parhelion_status settle_floating_regions(const frame *f, ph_iteration *it
         regions.unit[l] = fixed_point_unit(plan->findings->measures.largest_x[l], (double)pixels);
     f->backend->fill(f->queue, regions.count, 0, sizeof *regions.count);
     f->backend->region->label(f->queue, &regions);
-    if (!f->args.correction)
+    if (!f->args.correction) {
         f->backend->region->erase(f->queue, &regions);
-    else if (isfinite(iteration->progress.residual)) {
+    } else if (isfinite(iteration->progress.residual)) {
         f->backend->fill(f->queue, regions.sums, 0, pixels * PH_LANES * (int64_t)sizeof(uint64_t));
         f->backend->fill(f->queue, regions.sizes, 0, pixels * (int64_t)sizeof(uint64_t));
         f->backend->region->centre(f->queue, &regions);

@@ -32,13 +32,12 @@ const parhelion_array *ph_image_array(const parhelion_image_arrays *arrays, int 
 }
 
 static double stand_in(const parhelion_image_options *options, int which) {
-    const double numbers[PH_IMAGE_ARRAYS] = {
-        [PH_DATA] = NAN,
-        [PH_DATA_WEIGHT] = options->data_weight,
-        [PH_WEIGHT_X] = options->weight_x,
-        [PH_WEIGHT_Y] = options->weight_y,
-        [PH_GRADIENT_X] = options->gradient_x,
-        [PH_GRADIENT_Y] = options->gradient_y};
+    const double numbers[PH_IMAGE_ARRAYS] = {[PH_DATA] = NAN,
+                                             [PH_DATA_WEIGHT] = options->data_weight,
+                                             [PH_WEIGHT_X] = options->weight_x,
+                                             [PH_WEIGHT_Y] = options->weight_y,
+                                             [PH_GRADIENT_X] = options->gradient_x,
+                                             [PH_GRADIENT_Y] = options->gradient_y};
     return numbers[which];
 }
 

@@ -68,8 +68,8 @@ static parhelion_status create(parhelion_context *context, const parhelion_image
     PH_TRY(ph_require_memory(context, needed));
     PH_TRY(ph_cholesky_check_limits(&context->error, options->layout.x.shape[0],
                                     options->layout.x.shape[1]));
-    PH_TRY(
-        new_plan(context, options, (ph_pool){.context = context, .own_memory = own_memory}, result));
+    PH_TRY(new_plan(context, options, (ph_pool){.context = context, .own_memory = own_memory},
+                    result));
     parhelion_image_plan *plan = *result;
     PH_TRY(ph_cholesky_prepare(&plan->cholesky, context, &plan->device_findings->dropped_pivots));
     fill_arguments(plan);

@@ -20,9 +20,9 @@ static double value(const equations *e, const parhelion_array *array, double oth
     if (array->type == PARHELION_ABSENT)
         return otherwise;
     const int channel = array->axes == 3 && array->shape[2] > 1 ? e->channel : 0;
-    return ((const double *)array->data)[pixel / e->width * array->strides[0] +
-                                         pixel % e->width * array->strides[1] +
-                                         channel * array->strides[2]];
+    return ((const double *)
+                array->data)[pixel / e->width * array->strides[0] +
+                             pixel % e->width * array->strides[1] + channel * array->strides[2]];
 }
 
 static void add_edge(const equations *e, int p, int q, double weight, double gradient) {

@@ -4,8 +4,8 @@
 
 #include "parhelion.h"
 
-/* Solves `options->layout`, whose inputs are float64 on the host, by Gauss-Jordan elimination. Fills
- * the dense `x`, and returns the most floating regions of any channel. */
+/* Solves `options->layout`, whose inputs are float64 on the host, by Gauss-Jordan elimination.
+ * Fills the dense `x`, and returns the most floating regions of any channel. */
 int solve_densely(const parhelion_image_options *options, double *x);
 
 #endif

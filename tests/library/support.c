@@ -92,12 +92,12 @@ int run_on_device(int argc, char **argv, const struct CMUnitTest *tests, int cou
     int code = EXIT_FAILURE;
     if (options.device == PARHELION_DEVICE_AUTO && !parhelion_module_exists("cuda"))
         return SKIPPED;
-    if (parhelion_context_create(&options, &context) != PARHELION_OK)
+    if (parhelion_context_create(&options, &context) != PARHELION_OK) {
         (void)fprintf(stderr, "%s\n", parhelion_message(context));
-    else if (options.device == PARHELION_DEVICE_AUTO &&
-             parhelion_context_device(context) != PARHELION_DEVICE_CUDA)
+    } else if (options.device == PARHELION_DEVICE_AUTO &&
+               parhelion_context_device(context) != PARHELION_DEVICE_CUDA) {
         code = SKIPPED;
-    else {
+    } else {
         struct CMUnitTest tidy[MOST_TESTS];
         for (int i = 0; i < count; i++) {
             tidy[i] = tests[i];

@@ -182,7 +182,7 @@ static void convergence_means_a_right_image(void **state) {
         else
             unconverged++;
     }
-    assert_in_range(unconverged, 0, 23);
+    assert_true(unconverged < 24);
 }
 
 static void a_plan_forgets_each_frame(void **state) {

@@ -138,7 +138,7 @@ static void memory_is_stated_and_checked_from_shapes(void **state) {
     options.layout.x = host_array(NULL, 4096, 4096, 3);
     assert_ok(parhelion_image_memory(context, &options, true, &on_gpu));
     assert_ok(parhelion_image_memory(context, &options, false, &on_cpu));
-    assert_in_range(on_cpu.host >> 24, 600, 1000);
+    assert_true(on_cpu.host >> 24 > 600 && on_cpu.host >> 24 < 1000);
     assert_int_equal(on_cpu.device, 0);
     assert_int_equal(on_gpu.host + on_gpu.device, on_cpu.host + ((int64_t)3 * 8 << 24));
     options.layout.x = host_array(NULL, 3000000, 2000000, 3);
@@ -155,7 +155,7 @@ static bool stop_at_once(void *calls, const parhelion_progress *progress) {
 static void refinement_obeys_the_monitor_and_its_limit(void **state) {
     (void)state;
     parhelion_image_options options = smoothing();
-    parhelion_image_report report;
+    parhelion_image_report report = {0};
     options.gradient_x = 1;
     options.max_iterations = 0;
     assert_ok(try_image(&options, &report));

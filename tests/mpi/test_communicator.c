@@ -33,7 +33,7 @@ static void assert_message(const uint8_t *buffer, int64_t bytes, int from, int l
 
 static void ranks_of_one_node_are_all_local(void **state) {
     (void)state;
-    assert_in_range(world.rank, 0, world.size - 1);
+    assert_true(world.rank >= 0 && world.rank < world.size);
     assert_int_equal(world.local_rank, world.rank);
     assert_int_equal(world.local_size, world.size);
 }

@@ -14,7 +14,7 @@ typedef struct search {
     const char *tree; /* the input's folder, with a closing slash */
     text_list *files;
     int depth;
-    bool refused_link;
+    const char *refused_parent, *refused_link; /* NULL unless a link was refused */
     failure *why;
 } search;
 
@@ -55,10 +55,20 @@ static herr_t admit_link(const char *parent, const char *group, const char *name
     (void)group, (void)object, (void)flags, (void)access;
     search *state = user;
     HDF5_HANDLE file = H5I_INVALID_HID;
-    state->refused_link = open_source(state, parent, name, &file) != PARHELION_OK;
-    return state->refused_link ? -1 : 0;
+    if (open_source(state, parent, name, &file) == PARHELION_OK)
+        return 0;
+    state->refused_parent = pool_format("%s", parent);
+    state->refused_link = pool_format("%s", name);
+    return -1;
 }
 /* NOLINTEND(readability-non-const-parameter) */
+
+/* HDF5 2 records no errors while it looks a name up, so the file is opened again for the reason. */
+static parhelion_status explain_refused_link(search *state) {
+    HDF5_HANDLE file = H5I_INVALID_HID;
+    (void)open_source(state, state->refused_parent, state->refused_link, &file);
+    return PARHELION_ERROR_DATA;
+}
 
 static parhelion_status check_filters(hid_t creation, failure *why) {
     for (int i = 0; i < H5Pget_nfilters(creation); i++) {
@@ -127,7 +137,8 @@ static parhelion_status open_dataset(search *state, hid_t file, const char *name
     H5Pset_efile_prefix(access, "${ORIGIN}");
     H5Pset_chunk_cache(access, CACHE_SLOTS, HDF5_CACHE_BYTES, H5D_CHUNK_CACHE_W0_DEFAULT);
     if (H5Oexists_by_name(file, name, access) <= 0)
-        return state->refused_link ? PARHELION_ERROR_DATA : FAIL_DATA(state->why, "no such array");
+        return state->refused_link ? explain_refused_link(state)
+                                   : FAIL_DATA(state->why, "no such array");
     *dataset = H5Dopen2(file, name, access);
     if (*dataset < 0)
         return FAIL_DATA(state->why, "not an array");

@@ -92,6 +92,7 @@ static parhelion_status describe_type(hid_t dataset, stored_array *array, failur
         describe_integer(type, array);
     } else if (kind == H5T_FLOAT) {
         array->header.type = H5Tget_size(type) <= 4 ? PARHELION_FLOAT32 : PARHELION_FLOAT64;
+        array->is_float16 = H5Tget_size(type) == 2 && H5Tget_ebias(type) == 15;
     } else if (kind == H5T_ENUM && H5Tget_nmembers(type) == 2) { /* NumPy's bool */
         array->header.type = PARHELION_UINT8;
         array->integer_maximum = 1;

@@ -76,6 +76,7 @@ typedef struct stored_array {
     double integer_maximum; /* of the stored type; 0 for floating point */
     double scale, offset;
     number_list nodata;
+    bool is_float16;       /* and is read as float32 */
     bool has_alpha;        /* the last entry of the last axis is opacity */
     bool whole_rows;       /* a slab may cut the first axis only */
     int64_t reader_bytes;  /* the memory that reading takes, besides the slab */

@@ -147,6 +147,12 @@ static parhelion_status apply_bands(view *seen, failure *why) {
     return PARHELION_OK;
 }
 
+/* Half precision has 11 significant bits, steps of at least 2^-24, and ends at 65504. */
+static double round_to_float16(double value) {
+    const double step = fmax(exp2(logb(value) - 10), 0x1p-24);
+    return fabs(value) < 65520 ? nearbyint(value / step) * step : copysign(INFINITY, value);
+}
+
 static void add_nodata(view *seen, number_list values) {
     const bool is_float32 =
         seen->stored.header.type == PARHELION_FLOAT32 && seen->stored.integer_maximum == 0;
@@ -156,7 +162,9 @@ static void add_nodata(view *seen, number_list values) {
             continue;
         all->items = pool_grow(all->items, all->count, sizeof *all->items);
         /* A value such as -9999.9 was rounded when it was stored. */
-        all->items[all->count++] = is_float32 ? (float)values.items[i] : values.items[i];
+        const double value =
+            seen->stored.is_float16 ? round_to_float16(values.items[i]) : values.items[i];
+        all->items[all->count++] = is_float32 ? (float)value : value;
     }
 }
 

@@ -64,6 +64,13 @@ def test_nodata_is_rounded_as_the_stored_values_were(read):
     assert_array_equal(read("a.h5", "data.nodata=-9999.9"), [[np.nan, 1]])
 
 
+@pytest.mark.parametrize("nodata", [-9999, -999.9, 2049, 0, 1e-7, 65519, 1e20, -np.inf])
+def test_nodata_is_rounded_to_half_precision(read, nodata):
+    with np.errstate(over="ignore"):
+        save("a.h5", a=np.float16([[nodata, 1]]))
+    assert_array_equal(read("a.h5", f"data.nodata={nodata}"), [[np.nan, 1]])
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_any_long_form_agrees_with_numpy(read, seed):
     draw = np.random.default_rng(seed)

@@ -169,7 +169,9 @@ static void add_nodata(view *seen, number_list values) {
 }
 
 bool view_is_scaled(const view *seen) {
-    return seen->scale != 1 || seen->offset != 0;
+    /* Even a scale of 1 replaces a guide's division by its type's maximum. */
+    const bool is_given = seen->spec->scale.given || seen->spec->offset.given;
+    return seen->scale != 1 || seen->offset != 0 || (seen->is_guide && is_given);
 }
 
 static parhelion_type smallest_type(const view *seen) {

@@ -135,3 +135,8 @@ def test_every_kind_of_guide_is_divided_by_its_maximum(run):
         assert_allclose(smoothed(f"guide={guide}"), expected, rtol=1e-7, err_msg=guide)
     assert_allclose(smoothed("guide=g.h5:byte", "guide.nodata=1"), expected, rtol=1e-9)
     assert_allclose(smoothed("guide=2.png", f"guide.scale={1 / 3}"), expected, rtol=1e-9)
+
+    save("g.h5", real=grey * 1.0, byte=grey, long=np.int64(grey))
+    as_stored = smoothed("guide=g.h5:real")
+    for guide in ("g.h5:byte", "g.h5:long"):
+        assert_allclose(smoothed(f"guide={guide}", "guide.scale=1"), as_stored, rtol=1e-9)

@@ -14,7 +14,7 @@ static const key keys[] = {
     {"data_weight", &weight_value, INPUT(INPUT_DATA_WEIGHT), "1", .default_needs = "data",
      .default_note = "1; 0 without data", .meaning = "d, which is H x W."},
     {"keep_data", &flag_value, OPTION(keep_data), "false",
-     .meaning = "Known pixels stay exactly as they are, except where `data_weight` is 0."},
+     .meaning = "Known pixels stay exactly as they are, except where a `data_weight` array is 0."},
     {"keep_alpha", &flag_value, offsetof(image_settings, keep_alpha), "true",
      .meaning = "Copy the alpha of `data` to the output. Turn it off to see filled holes."},
     {"weight_x", &weight_value, INPUT(INPUT_WEIGHT_X), "1", .excludes = "guide",

@@ -104,6 +104,13 @@ struct parhelion_communicator {
 /* The communicator of a process that runs alone. */
 PARHELION_API parhelion_communicator parhelion_single_communicator(void);
 
+typedef struct parhelion_range {
+    int64_t first, count;
+} parhelion_range;
+
+/* A rank's share of `total` items. Shares lie in rank order, and differ by at most one item. */
+PARHELION_API parhelion_range parhelion_share(int64_t total, int rank, int ranks);
+
 /* ---- Contexts ---- */
 
 typedef enum parhelion_device {
@@ -113,12 +120,20 @@ typedef enum parhelion_device {
     PARHELION_DEVICE_CHECKING /* slow; built with the tests, to find races without a GPU */
 } parhelion_device;
 
+/* What carries halos and sums between the ranks' devices. */
+typedef enum parhelion_transport {
+    PARHELION_TRANSPORT_AUTO = 0, /* NCCL if each of several ranks has a GPU of its own */
+    PARHELION_TRANSPORT_NCCL,
+    PARHELION_TRANSPORT_HOST /* the context's communicator, through host memory */
+} parhelion_transport;
+
 typedef struct parhelion_progress {
     int64_t iteration, max_iterations;
     double residual, tolerance;
 } parhelion_progress;
 
-/* Called between the steps of a solve, on the thread that runs it. Returns false to stop it. */
+/* Called between the steps of a solve, on the thread that runs it. Returns false to stop it,
+ * on every rank if it is shared. */
 typedef bool parhelion_monitor(void *user, const parhelion_progress *progress);
 
 /* Zero is the default of every field. */
@@ -127,13 +142,15 @@ typedef struct parhelion_context_options {
     void *stream; /* the cudaStream_t that orders work on the caller's device arrays */
     int threads;  /* on the CPU; by default OMP_NUM_THREADS, or every core this process may use */
     parhelion_communicator *communicator; /* borrowed; by default the single one */
+    parhelion_transport transport;
     parhelion_monitor *monitor;
     void *monitor_user;
 } parhelion_context_options;
 
 typedef struct parhelion_context parhelion_context;
 
-/* `options` may be NULL. A CUDA context takes the calling thread's current GPU. After a failure,
+/* Collective. `options` may be NULL. A CUDA context of one rank takes the calling thread's current
+ * GPU; several ranks take their node's GPUs in turn, and divide its cores. After a failure,
  * `*context` still holds the message, and must be destroyed. */
 PARHELION_API parhelion_status parhelion_context_create(const parhelion_context_options *options,
                                                         parhelion_context **context);
@@ -144,6 +161,9 @@ PARHELION_API const char *parhelion_message(const parhelion_context *context);
 PARHELION_API parhelion_device parhelion_context_device(const parhelion_context *context);
 /* For people: "NVIDIA H100 80GB HBM3", or "16 CPU threads". */
 PARHELION_API const char *parhelion_context_hardware(const parhelion_context *context);
+
+/* The name of what carries halos and sums: "single", "mpi" or "nccl". */
+PARHELION_API const char *parhelion_context_transport(const parhelion_context *context);
 
 /* ---- Memory ---- */
 
@@ -204,7 +224,8 @@ PARHELION_API const char *parhelion_stop_reason_name(parhelion_stop_reason reaso
 
 typedef enum parhelion_method {
     PARHELION_METHOD_AUTO = 0,
-    PARHELION_METHOD_CHOLESKY
+    PARHELION_METHOD_CHOLESKY,
+    PARHELION_METHOD_MULTIGRID
 } parhelion_method;
 
 /* ---- image: least squares on a pixel grid ----
@@ -225,13 +246,20 @@ typedef struct parhelion_image_arrays {
                                     weight_y; integers are divided by their type's maximum */
     parhelion_array gradient_x;  /* shaped like weight_x */
     parhelion_array gradient_y;  /* shaped like weight_y */
-    parhelion_array guess;       /* H x W; the result of `cholesky` does not depend on it */
+    parhelion_array guess;       /* H x W; where `multigrid` starts, with NaN as zero */
     parhelion_array x;           /* the result: float32 or float64, dense in any order of axes, and
                                     not overlapping an input */
 } parhelion_image_arrays;
 
 typedef struct parhelion_image_options {
     parhelion_image_arrays layout; /* the arrays that execute will get; `data` pointers unused */
+    /* Zero if this rank solves whole frames by itself. Otherwise all ranks share each frame, which
+     * has this many rows, and the plan's calls are collective. `x` then holds this rank's rows,
+     * from offset[0] on; the ranks' rows lie in rank order, and a rank may have none. Each input
+     * holds, from its own offset[0] on, those rows and the one before and after them, as far as the
+     * image has them; weight_y and gradient_y need not hold the one after. The inputs of a rank
+     * with no rows may have none. */
+    int64_t shared_height;
     /* Each number stands in for the array of its name, where that is absent. Without data, d is 0.
      * A gradient counts as given if it is an array or not zero. */
     double data_weight, weight_x, weight_y, gradient_x, gradient_y;
@@ -254,12 +282,20 @@ typedef struct parhelion_image_report {
 typedef struct parhelion_image_plan parhelion_image_plan;
 
 PARHELION_API parhelion_image_options parhelion_image_defaults(void);
+/* What `options->method` comes to. PARHELION_METHOD_AUTO is multigrid for a frame that several
+ * ranks share, and otherwise the faster method that fits in memory beside `other` bytes. */
+PARHELION_API parhelion_status parhelion_image_method(parhelion_context *context,
+                                                      const parhelion_image_options *options,
+                                                      parhelion_memory other,
+                                                      parhelion_method *method);
 /* Checks the options and shapes, and states what a plan would allocate on a GPU or on the CPU. The
- * context only takes the message: it may be a CPU context in either case. */
+ * context only takes the message: it may be a CPU context in either case. PARHELION_METHOD_AUTO
+ * counts as multigrid for a shared frame, and else as cholesky. */
 PARHELION_API parhelion_status parhelion_image_memory(parhelion_context *context,
                                                       const parhelion_image_options *options,
                                                       bool on_gpu, parhelion_memory *memory);
-/* Allocates all that execute needs. The plan solves whole frames on the calling rank. */
+/* Allocates all that execute needs. Only multigrid can share a frame among several ranks; all of
+ * them then get the same status, message and report from create and from execute. */
 PARHELION_API parhelion_status parhelion_image_create(parhelion_context *context,
                                                       const parhelion_image_options *options,
                                                       parhelion_image_plan **plan);

@@ -13,7 +13,8 @@ enum { PH_FIVE_POINT_PLANES = 3, PH_NINE_POINT_PLANES = 5 };
 
 typedef struct ph_stencil {
     int height, width, planes;
-    double *weights; /* planes x height x width; edges that leave the grid are not read */
+    double *weights; /* each plane is height x width */
+    int64_t plane_stride;
 } ph_stencil;
 
 PH_ANYWHERE int ph_plane_dy(int plane) {
@@ -25,7 +26,7 @@ PH_ANYWHERE int ph_plane_dx(int plane) {
 }
 
 PH_ANYWHERE double *ph_plane(const ph_stencil *stencil, int plane) {
-    return stencil->weights + (int64_t)plane * stencil->height * stencil->width;
+    return stencil->weights + plane * stencil->plane_stride;
 }
 
 #endif

@@ -149,6 +149,7 @@ parhelion_status ph_cholesky_prepare(ph_cholesky *solver, parhelion_context *con
     solver->dropped = dropped;
     solver->stencil.height = (int)solver->tree.height;
     solver->stencil.width = (int)solver->tree.width;
+    solver->stencil.plane_stride = solver->tree.height * solver->tree.width;
     solver->stencil.planes = solver->tree.planes;
     PH_TRY(upload_tables(solver));
     return ph_record(context, factor_and_solve, solver, &solver->factor_and_solve);

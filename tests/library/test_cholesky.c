@@ -11,7 +11,7 @@ typedef struct problem {
 
 static problem empty_problem(int height, int width, int planes) {
     const int64_t pixels = (int64_t)height * width;
-    return (problem){.stencil = {height, width, planes, doubles(planes * pixels)},
+    return (problem){.stencil = {height, width, planes, doubles(planes * pixels), pixels},
                      .pixels = pixels,
                      .x = random_doubles(PH_LANES * pixels, -1, 1),
                      .b = doubles(PH_LANES * pixels)};

@@ -79,7 +79,7 @@ int main(int argc, char **argv) {
 
     double began = timer_now();
     solver.factor = cholmod_analyze(&solver.matrix, &solver.common);
-    timer_report(&options, timer_now() - began, solve_frame, &solver);
+    timer_print(timer_measure(&options, timer_now() - began, solve_frame, &solver));
 
     normal_equations_write_solution(&options, &problem, solver.x->x);
     destroy(&solver);

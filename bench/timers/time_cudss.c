@@ -107,7 +107,7 @@ int main(int argc, char **argv) {
     double began = timer_now();
     execute(&solver, CUDSS_PHASE_ANALYSIS);
     check_cuda(cudaDeviceSynchronize());
-    timer_report(&options, timer_now() - began, solve_frame, &solver);
+    timer_print(timer_measure(&options, timer_now() - began, solve_frame, &solver));
 
     write_solution(&solver, &options, &problem);
     destroy(&solver);

@@ -9,6 +9,7 @@ typedef struct image_solver {
     parhelion_context *context;
     parhelion_image_plan *plan;
     parhelion_image_arrays frames[TIMER_FRAMES];
+    parhelion_image_report report; /* of the latest frame */
 } image_solver;
 
 static void check(const image_solver *solver, parhelion_status status) {
@@ -43,11 +44,18 @@ static void upload_frames(image_solver *solver, const grid_problem *problem) {
 }
 
 static void solve_frame(void *user, int frame) {
-    const image_solver *solver = user;
-    parhelion_image_report report;
-    check(solver, parhelion_image_execute(solver->plan, &solver->frames[frame], &report));
-    if (report.stop_reason != PARHELION_CONVERGED)
-        timer_fail("Parhelion", parhelion_stop_reason_name(report.stop_reason));
+    image_solver *solver = user;
+    check(solver, parhelion_image_execute(solver->plan, &solver->frames[frame], &solver->report));
+    if (solver->report.stop_reason != PARHELION_CONVERGED)
+        timer_fail("Parhelion", parhelion_stop_reason_name(solver->report.stop_reason));
+}
+
+static double bytes_per_pixel(const image_solver *solver, const parhelion_image_options *options,
+                              bool on_gpu) {
+    parhelion_memory memory;
+    check(solver, parhelion_image_memory(solver->context, options, on_gpu, &memory));
+    const int64_t *shape = options->layout.x.shape;
+    return (double)(on_gpu ? memory.device : memory.host) / (double)(shape[0] * shape[1]);
 }
 
 static void write_solution(const image_solver *solver, const timer_options *options,
@@ -82,10 +90,14 @@ int main(int argc, char **argv) {
 
     parhelion_image_options image_options = parhelion_image_defaults();
     image_options.layout = solver.frames[0];
-    image_options.method = PARHELION_METHOD_CHOLESKY;
+    image_options.method =
+        options.multigrid ? PARHELION_METHOD_MULTIGRID : PARHELION_METHOD_CHOLESKY;
     double start = timer_now();
     check(&solver, parhelion_image_create(solver.context, &image_options, &solver.plan));
-    timer_report(&options, timer_now() - start, solve_frame, &solver);
+    timer_report report = timer_measure(&options, timer_now() - start, solve_frame, &solver);
+    report.iterations = (int)solver.report.iterations;
+    report.bytes_per_pixel = bytes_per_pixel(&solver, &image_options, options.on_gpu);
+    timer_print(report);
 
     write_solution(&solver, &options, &problem);
     destroy(&solver);

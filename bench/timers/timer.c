@@ -22,18 +22,27 @@ void *timer_allocate(size_t count, size_t size) {
 }
 
 static _Noreturn void show_usage(const char *program) {
-    timer_fail(program, "takes [-d cpu|cuda] [-r REPEATS] [-o SOLUTION] PROBLEM");
+    timer_fail(program,
+               "takes [-d cpu|cuda] [-m cholesky|multigrid] [-r REPEATS] [-o SOLUTION] PROBLEM");
 }
 
 static int limit_repeats(double wanted, int least) {
     return wanted < least ? least : wanted > MAX_REPEATS ? MAX_REPEATS : (int)wanted;
 }
 
+static bool is_second(const char *program, const char *first, const char *second) {
+    if (strcmp(optarg, first) != 0 && strcmp(optarg, second) != 0)
+        show_usage(program);
+    return strcmp(optarg, second) == 0;
+}
+
 timer_options timer_parse(int argc, char **argv) {
     timer_options options = {0};
-    for (int letter = 0; (letter = getopt(argc, argv, "d:r:o:")) != -1;) {
-        if (letter == 'd' && (strcmp(optarg, "cpu") == 0 || strcmp(optarg, "cuda") == 0))
-            options.on_gpu = strcmp(optarg, "cuda") == 0;
+    for (int letter = 0; (letter = getopt(argc, argv, "d:m:r:o:")) != -1;) {
+        if (letter == 'd')
+            options.on_gpu = is_second(argv[0], "cpu", "cuda");
+        else if (letter == 'm')
+            options.multigrid = is_second(argv[0], "cholesky", "multigrid");
         else if (letter == 'r')
             options.repeats = limit_repeats(strtod(optarg, NULL), 0);
         else if (letter == 'o')
@@ -65,8 +74,8 @@ static int compare_seconds(const void *one, const void *other) {
     return (a > b) - (a < b);
 }
 
-void timer_report(const timer_options *options, double setup_seconds, timer_step *step,
-                  void *solver) {
+timer_report timer_measure(const timer_options *options, double setup_seconds, timer_step *step,
+                           void *solver) {
     double first = time_step(step, solver, 1);
     int repeats = options->repeats;
     if (repeats == 0)
@@ -75,7 +84,16 @@ void timer_report(const timer_options *options, double setup_seconds, timer_step
     for (int left = repeats - 1; left >= 0; left--)
         seconds[left] = time_step(step, solver, left);
     qsort(seconds, (size_t)repeats, sizeof *seconds, compare_seconds);
+    return (timer_report){.setup = setup_seconds,
+                          .first = first,
+                          .median = seconds[repeats / 2],
+                          .fastest = seconds[0],
+                          .repeats = repeats};
+}
+
+void timer_print(timer_report report) {
     printf("{\"setup\": %.6g, \"first\": %.6g, \"median\": %.6g, \"fastest\": %.6g, "
-           "\"repeats\": %d}\n",
-           setup_seconds, first, seconds[repeats / 2], seconds[0], repeats);
+           "\"repeats\": %d, \"iterations\": %d, \"bytes_per_pixel\": %.1f}\n",
+           report.setup, report.first, report.median, report.fastest, report.repeats,
+           report.iterations, report.bytes_per_pixel);
 }

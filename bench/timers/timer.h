@@ -1,6 +1,6 @@
 /* What the timing programs share: their command line, their clock and their report.
  *
- *     time_NAME [-d cpu|cuda] [-r REPEATS] [-o SOLUTION] PROBLEM
+ *     time_NAME [-d cpu|cuda] [-m cholesky|multigrid] [-r REPEATS] [-o SOLUTION] PROBLEM
  *
  * Each prints its times in seconds as JSON, and exits on any failure. */
 #ifndef PARHELION_BENCH_TIMER_H
@@ -13,20 +13,30 @@ typedef struct timer_options {
     const char *problem;
     const char *solution; /* NULL if it is not wanted */
     bool on_gpu;
-    int repeats; /* 0 for as many as fit in about a second */
+    bool multigrid; /* only Parhelion has a choice */
+    int repeats;    /* 0 for as many as fit in about a second */
 } timer_options;
 
 /* Frames differ in their values, so that nothing of one solve can serve the next. */
 enum { TIMER_FRAMES = 2 };
+
+typedef struct timer_report {
+    double setup, first, median, fastest; /* seconds */
+    int repeats;
+    /* Zero where the solver does not tell. */
+    int iterations; /* of frame 0 */
+    double bytes_per_pixel;
+} timer_report;
 
 /* Solves one frame, and returns when the result is complete. */
 typedef void timer_step(void *solver, int frame);
 
 timer_options timer_parse(int argc, char **argv);
 double timer_now(void);
-/* Warms up, repeats `step` over the frames in turn, ending with frame 0, and prints the report. */
-void timer_report(const timer_options *options, double setup_seconds, timer_step *step,
-                  void *solver);
+/* Warms up, repeats `step` over the frames in turn, and ends with frame 0. */
+timer_report timer_measure(const timer_options *options, double setup_seconds, timer_step *step,
+                           void *solver);
+void timer_print(timer_report report);
 
 _Noreturn void timer_fail(const char *what, const char *why);
 void *timer_allocate(size_t count, size_t size);

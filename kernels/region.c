@@ -1,7 +1,6 @@
-/* Lock-free union-find with path halving. A parent is never above its child, so each region's root
- * is its first pixel in whatever order the threads run. */
 #include "kernels/region.h"
 
+#include "kernels/union_find.h"
 #include "shapes.h"
 
 /* Pixels that one thread sums, so that a large region does not serialise on its atomics. */
@@ -9,24 +8,6 @@ enum { RUN = 64 };
 
 BODY int32_t pixel_at(const ph_region_args *args, int y, int x) {
     return y * args->stencil.width + x;
-}
-
-BODY int32_t root_of(int32_t *parents, int32_t node) {
-    for (;;) {
-        const int32_t parent = atomic_load_i32(&parents[node]);
-        const int32_t grandparent = atomic_load_i32(&parents[parent]);
-        if (parent == grandparent)
-            return parent;
-        atomic_store_i32(&parents[node], grandparent);
-        node = grandparent;
-    }
-}
-
-BODY void unite(int32_t *parents, int32_t a, int32_t b) {
-    do {
-        a = root_of(parents, a);
-        b = root_of(parents, b);
-    } while (a != b && !atomic_replace_i32(&parents[PH_MAX(a, b)], PH_MAX(a, b), PH_MIN(a, b)));
 }
 
 /* The first pixel of a pixel's floating region, or -1. */

@@ -1,6 +1,7 @@
 """Fixtures that run the program as a user does. $PARHELION_PROGRAM says where it is."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,30 @@ from files import AS_READ, folder_contents, load
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("PARHELION_PROGRAM", ROOT / "build/bin/parhelion")).resolve()
+
+
+# Any number of ranks on any machine: as root, on few cores, without ssh or a network.
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_plm_rsh_agent": "false",  # must exist, and is never run
+    "OMPI_MCA_pml": "ob1",  # looking for faster networks takes time
+    "OMPI_MCA_btl": "^tcp,ofi,openib,uct",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",  # containers forbid the others
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_orte_execute_quiet": "1",  # no words of mpirun's own about an exit code
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",  # nor a wait after it
+    "MPIEXEC_TIMEOUT": "300",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "ASAN_OPTIONS": "detect_leaks=0",  # Open MPI's own
+}
+# NCCL refuses two ranks on one GPU, unless it takes them to be on different hosts.
+AS_OWN_HOST = ("sh", "-c", 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec "$@"', "sh")
 
 
 class Result(NamedTuple):
@@ -35,16 +60,29 @@ def built_in(program):
     return yaml.safe_load(subprocess.check_output([program, "--version"]))
 
 
+def mpirun(ranks):
+    """The words that start a command on this many ranks."""
+    if not shutil.which("mpirun"):
+        pytest.skip("no mpirun")
+    settings = [f"{name}={value}" for name, value in MPI_SETTINGS.items()]
+    return ["env", *settings, "mpirun", "-n", str(ranks)]
+
+
 @pytest.fixture
 def run(program, tmp_path, monkeypatch):
     """run(*words, expect=0) runs the program in tmp_path, where the test itself runs too.
 
-    `launcher` holds words that go before the program; other keywords go to subprocess.run.
+    `ranks` starts that many under mpirun; with `communicator=nccl` they can share one GPU.
+    `launcher` holds words that go before the program, on each rank. Other keywords go to
+    subprocess.run.
     """
     monkeypatch.chdir(tmp_path)
 
-    def run_program(*words, expect=0, launcher=(), **options):
+    def run_program(*words, expect=0, ranks=None, launcher=(), **options):
         command = [*launcher, program, *map(str, words)]
+        if ranks:
+            hosts = AS_OWN_HOST if "communicator=nccl" in command else ()
+            command = [*mpirun(ranks), *hosts, *command]
         done = subprocess.run(
             command, capture_output=True, errors="replace", timeout=600, check=False, **options
         )
@@ -54,15 +92,28 @@ def run(program, tmp_path, monkeypatch):
     return run_program
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request, built_in):
-    """Each value of the `device` key. A GPU that is present but unusable is not skipped."""
-    if request.param == "cuda":
+def skip_if_absent(device, built_in):
+    """A GPU that is present but unusable is not skipped."""
+    if device == "cuda":
         if not built_in["cuda"]:
             pytest.skip("built without CUDA")
         if not any(Path(node).exists() for node in ("/dev/nvidiactl", "/dev/dxg")):
             pytest.skip("no GPU")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, built_in):
+    """Each value of the `device` key."""
+    skip_if_absent(request.param, built_in)
     return request.param
+
+
+@pytest.fixture(params=["cpu-mpi", "cuda-mpi", "cuda-nccl"])
+def link(request, built_in):
+    """The words for each pair of `device` and `communicator`: run(..., *link, ranks=2)."""
+    device, communicator = request.param.split("-")
+    skip_if_absent(device, built_in)
+    return f"device={device}", f"communicator={communicator}"
 
 
 @pytest.fixture

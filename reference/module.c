@@ -51,6 +51,9 @@ static parhelion_status leave_petsc(int saved_output, PetscErrorCode error,
     (void)PetscPopErrorHandler();
     if (error == PETSC_ERR_MEM)
         return PARHELION_ERROR_MEMORY;
+    /* The trial of the options cannot tell that a solver they ask for works on one rank only. */
+    if (error == PETSC_ERR_SUP || error == PETSC_ERR_MISSING_FACTOR)
+        return PARHELION_ERROR_ARGUMENT;
     return error ? failure : PARHELION_OK;
 }
 
@@ -74,7 +77,6 @@ static bool start_petsc(void) {
     static char *words[] = {"parhelion", "-skip_petscrc", "-no_signal_handler", NULL};
     char **arguments = words;
     int count = (int)(sizeof words / sizeof *words) - 1;
-    PETSC_COMM_WORLD = MPI_COMM_SELF;
     int saved_output = divert_output();
     PetscErrorCode error = PetscInitialize(&count, &arguments, NULL, NULL);
     restore_output(saved_output);

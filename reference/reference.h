@@ -1,8 +1,8 @@
 /* The table of the module "petsc", which checks a result by solving the same problem with PETSc.
  *
  * Open it with parhelion_module_open(context, REFERENCE_MODULE, &table). Call `start` once, then
- * compare any number of frames, then `stop`: all on the thread that calls MPI. Each rank works
- * alone. The module writes nothing to standard output. */
+ * compare any number of frames, then `stop`: all on the thread that calls MPI. `start` and `stop`
+ * are collective over MPI_COMM_WORLD. The module writes nothing to standard output. */
 #ifndef PARHELION_REFERENCE_H
 #define PARHELION_REFERENCE_H
 
@@ -25,7 +25,10 @@ typedef struct reference_table {
      * as "-pc_type gamg -ksp_rtol 1e-12". They are tried on a tiny system at once, and one that
      * PETSc rejects or does not use is a PARHELION_ERROR_ARGUMENT. */
     parhelion_status (*start)(const char *petsc_options, reference_outcome *outcome);
-    /* `arrays` are one frame in host memory that parhelion_image_execute() has solved into `x`. */
+    /* `arrays` are one frame in host memory that parhelion_image_execute() has solved into `x`.
+     * Each rank works alone, unless the frame has a `shared_height`: then the call is collective,
+     * and all ranks get the same status and outcome. Only a rank that fails alone in the middle of
+     * PETSc's own communication cannot tell the others; it prints its message and aborts MPI. */
     parhelion_status (*compare_image)(const parhelion_image_options *options,
                                       const parhelion_image_arrays *arrays,
                                       reference_outcome *outcome);

@@ -9,7 +9,12 @@ static PetscErrorCode set_default_preconditioner(PC preconditioner) {
 #ifdef PETSC_HAVE_HYPRE
     return PCSetType(preconditioner, PCHYPRE);
 #else
-    /* PETSc's own multigrid needs hundreds of iterations on a photograph's weights. */
+    /* PETSc's own multigrid needs hundreds of iterations on a photograph's weights, but its own
+     * Cholesky works on one rank only. */
+    int ranks = 1;
+    MPI_Comm_size(PetscObjectComm((PetscObject)preconditioner), &ranks);
+    if (ranks > 1)
+        return PCSetType(preconditioner, PCGAMG);
     PetscCall(PCSetType(preconditioner, PCCHOLESKY));
     return PCFactorSetMatOrderingType(preconditioner, MATORDERINGND);
 #endif
@@ -17,7 +22,7 @@ static PetscErrorCode set_default_preconditioner(PC preconditioner) {
 
 static PetscErrorCode create_krylov(Mat matrix, KSP *krylov) {
     PC preconditioner = NULL;
-    PetscCall(KSPCreate(PETSC_COMM_SELF, krylov));
+    PetscCall(KSPCreate(PetscObjectComm((PetscObject)matrix), krylov));
     PetscCall(KSPSetOperators(*krylov, matrix, matrix));
     PetscCall(KSPSetType(*krylov, KSPCG));
     PetscCall(

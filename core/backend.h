@@ -19,17 +19,33 @@ typedef struct ph_recording {
     void *graph; /* the back end's own form of the sequence, if it has one */
 } ph_recording;
 
+/* A rank's place on its node. */
+typedef struct ph_seat {
+    bool alone; /* there is no other rank, on any node */
+    int local_rank;
+    int core_sharers; /* the ranks that may run on its cores, itself included */
+} ph_seat;
+
+typedef struct ph_gpu_id {
+    char bytes[16];
+} ph_gpu_id;
+
 typedef struct ph_backend {
     const char *version; /* of the library that it was built with */
     bool own_memory;     /* kernels and the host cannot read each other's memory */
 
     /* `error` outlives the queue, and takes the messages of all later failures. */
-    parhelion_status (*open)(const parhelion_context_options *options, ph_error *error,
-                             char hardware[PH_HARDWARE_NAME_SIZE], ph_queue **queue);
+    parhelion_status (*open)(const parhelion_context_options *options, ph_seat seat,
+                             ph_error *error, char hardware[PH_HARDWARE_NAME_SIZE],
+                             ph_queue **queue);
     void (*close)(ph_queue *queue);
     /* Set the calling thread up for the entries below, and put it back as it was. */
     void (*enter)(ph_queue *queue);
     void (*leave)(ph_queue *queue);
+
+    /* Only for GPUs, which ranks may share: `device_bytes_free` then keeps to one rank's part. */
+    ph_gpu_id (*identify)(const ph_queue *queue);
+    void (*divide_memory)(ph_queue *queue, int ranks);
 
     int64_t (*device_bytes_free)(ph_queue *queue); /* only with `own_memory` */
     void *(*allocate)(ph_queue *queue, parhelion_space space, int64_t bytes); /* or NULL */

@@ -5,6 +5,7 @@
 #include "parhelion.h"
 
 #include <stddef.h>
+#include <stdlib.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,6 +23,13 @@ __attribute__((format(printf, 2, 3))) void ph_set_message(ph_error *error, const
 
 /* Puts "`doing`: " before the message if `status` is a failure. Returns `status`. */
 parhelion_status ph_while(ph_error *error, parhelion_status status, const char *doing);
+
+/* Points `pointer` at `count` zeroed elements, for free(), and has the value of a status. */
+#define PH_ALLOCATE(error, pointer, count)                                                         \
+    (((pointer) = calloc((size_t)(count) + 1, sizeof *(pointer)))                                  \
+         ? PARHELION_OK                                                                            \
+         : PH_FAIL(error, PARHELION_ERROR_MEMORY, "not enough host memory for %zu bytes",          \
+                   (size_t)(count) * sizeof *(pointer)))
 
 #define PH_TRY(call)                                                                               \
     do {                                                                                           \

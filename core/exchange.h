@@ -9,6 +9,12 @@
 /* Collective. If any rank failed, all return the status and the message of the lowest that did. */
 parhelion_status ph_agree(parhelion_context *context, parhelion_status status);
 
+/* Collective. Gives all ranks the root's copy of a few bytes of host memory. */
+parhelion_status ph_broadcast(parhelion_context *context, int root, void *data, int bytes);
+
+/* Passes on the status of a call to the context's communicator, with a message if it failed. */
+parhelion_status ph_communicated(parhelion_context *context, parhelion_status status);
+
 /* Waits for the context's queue, and fails instead of hanging if a peer has died. A failure of the
  * three calls below is reported here. */
 parhelion_status ph_wait(parhelion_context *context);

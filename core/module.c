@@ -39,3 +39,14 @@ parhelion_status parhelion_module_open(parhelion_context *context, const char *n
     (void)dlclose(module);
     return PARHELION_OK;
 }
+
+parhelion_status ph_open_own_module(parhelion_context *context, const char *name,
+                                    const void **table) {
+    PH_TRY(parhelion_module_open(context, name, table));
+    const char *version = *(const char *const *)*table;
+    if (strcmp(version, PH_VERSION) != 0)
+        return PH_FAIL(&context->error, PARHELION_ERROR_DEVICE,
+                       "the %s module is of version %s, but the library is of version %s", name,
+                       version, PH_VERSION);
+    return PARHELION_OK;
+}

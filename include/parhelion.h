@@ -73,13 +73,16 @@ typedef struct parhelion_transfer {
     int64_t bytes;
 } parhelion_transfer;
 
-/* How ranks talk to each other. Buffers are in host memory, and may be of any length. Every entry
- * is collective, but the exchange only among the ranks that name each other. */
+/* How ranks talk to each other. Buffers may be of any length. They are in host memory for every
+ * communicator that a caller makes or gets, and in device memory for the one that a context makes
+ * for itself from NCCL. Every entry is collective, but the exchange only among the ranks that name
+ * each other. */
 typedef struct parhelion_communicator parhelion_communicator;
 struct parhelion_communicator {
     const char *name;
     int rank, size;
     int local_rank, local_size; /* among the ranks of this node */
+    int node;                   /* equal in the ranks of one node, and only in those */
     void *state;
     parhelion_status (*all_reduce)(parhelion_communicator *self, double *values, int64_t count,
                                    parhelion_reduction reduction);
@@ -140,7 +143,7 @@ typedef bool parhelion_monitor(void *user, const parhelion_progress *progress);
 typedef struct parhelion_context_options {
     parhelion_device device;
     void *stream; /* the cudaStream_t that orders work on the caller's device arrays */
-    int threads;  /* on the CPU; by default OMP_NUM_THREADS, or every core this process may use */
+    int threads;  /* on the CPU; by default OMP_NUM_THREADS, or this rank's share of its cores */
     parhelion_communicator *communicator; /* borrowed; by default the single one */
     parhelion_transport transport;
     parhelion_monitor *monitor;
@@ -149,9 +152,11 @@ typedef struct parhelion_context_options {
 
 typedef struct parhelion_context parhelion_context;
 
-/* Collective. `options` may be NULL. A CUDA context of one rank takes the calling thread's current
- * GPU; several ranks take their node's GPUs in turn, and divide its cores. After a failure,
- * `*context` still holds the message, and must be destroyed. */
+/* Collective: all ranks ask for the same device and transport, and get the same kind of device,
+ * status and message. `options` may be NULL. A CUDA context of one rank, or with a `stream`, takes
+ * the calling thread's current GPU. Otherwise ranks take their node's GPUs in turn, and a rank's
+ * GPU stays current in the threads that use the context. Ranks divide the cores and the GPU memory
+ * that they share. After a failure, `*context` still holds the message, and must be destroyed. */
 PARHELION_API parhelion_status parhelion_context_create(const parhelion_context_options *options,
                                                         parhelion_context **context);
 /* Destroy the context's plans and free its memory first. NULL is allowed. */

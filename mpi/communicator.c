@@ -177,7 +177,10 @@ static int find_ranks(MPI_Comm comm, parhelion_communicator *communicator) {
     MPI_Comm_size(comm, &communicator->size);
     MPI_Comm_rank(node, &communicator->local_rank);
     MPI_Comm_size(node, &communicator->local_size);
-    return MPI_Comm_free(&node);
+    communicator->node = communicator->rank;
+    error = MPI_Bcast(&communicator->node, 1, MPI_INT, 0, node);
+    MPI_Comm_free(&node);
+    return error;
 }
 
 static bool mpi_is_running(void) {

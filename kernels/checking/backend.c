@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static parhelion_status open_queue(const parhelion_context_options *options, ph_error *error,
-                                   char hardware[PH_HARDWARE_NAME_SIZE], ph_queue **queue) {
-    (void)options;
+static parhelion_status open_queue(const parhelion_context_options *options, ph_seat seat,
+                                   ph_error *error, char hardware[PH_HARDWARE_NAME_SIZE],
+                                   ph_queue **queue) {
+    (void)options, (void)seat;
     *queue = calloc(1, sizeof **queue);
     if (!*queue)
         return PH_FAIL(error, PARHELION_ERROR_MEMORY, "not enough memory for the checking device");

@@ -99,9 +99,17 @@ static void release(ph_queue *queue, parhelion_space space, void *memory) {
     free(memory);
 }
 
-static parhelion_status open_queue(const parhelion_context_options *options, ph_error *error,
-                                   char hardware[PH_HARDWARE_NAME_SIZE], ph_queue **result) {
-    const int threads = options->threads > 0 ? options->threads : omp_get_max_threads();
+/* OpenMP's own default is the size of the affinity mask, as if no other rank ran there. */
+static int default_threads(ph_seat seat) {
+    const char *asked = getenv("OMP_NUM_THREADS");
+    const int threads = omp_get_max_threads() / (asked && *asked ? 1 : seat.core_sharers);
+    return PH_MAX(1, threads);
+}
+
+static parhelion_status open_queue(const parhelion_context_options *options, ph_seat seat,
+                                   ph_error *error, char hardware[PH_HARDWARE_NAME_SIZE],
+                                   ph_queue **result) {
+    const int threads = options->threads > 0 ? options->threads : default_threads(seat);
     ph_queue *queue = malloc(sizeof *queue);
     double *scratch = aligned_alloc(CACHE_LINE, sizeof(double) * SCRATCH * (size_t)threads);
     if (!queue || !scratch) {

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { DEFAULT_SCRATCH_BYTES = 48 * 1024 };
 
@@ -32,8 +33,9 @@ static void enter(ph_queue *queue) {
         (void)succeeded(gpu, cudaSetDevice(gpu->ordinal), "to select the GPU");
 }
 
+/* Selecting a GPU starts it. If ranks went back to the default one, all would take memory there. */
 static void leave(ph_queue *queue) {
-    if (queue->gpu->callers_ordinal != queue->gpu->ordinal)
+    if (!queue->gpu->chosen_by_rank && queue->gpu->callers_ordinal != queue->gpu->ordinal)
         (void)cudaSetDevice(queue->gpu->callers_ordinal);
 }
 
@@ -51,10 +53,21 @@ static bool create_event(ph_queue *queue) {
                      "to create an event");
 }
 
-static void start_gpu(ph_queue *queue, char hardware[PH_HARDWARE_NAME_SIZE]) {
+/* Where the launcher shows each rank only its own GPU, every rank's turn comes to that one. */
+static bool select_gpu(ph_gpu *gpu, int local_rank) {
+    if (!gpu->chosen_by_rank)
+        return succeeded(gpu, cudaGetDevice(&gpu->ordinal), "to find a GPU");
+    int visible = 0;
+    if (!succeeded(gpu, cudaGetDeviceCount(&visible), "to find a GPU"))
+        return false;
+    gpu->ordinal = local_rank % PH_MAX(1, visible);
+    return succeeded(gpu, cudaSetDevice(gpu->ordinal), "to select the GPU");
+}
+
+static void start_gpu(ph_queue *queue, int local_rank, char hardware[PH_HARDWARE_NAME_SIZE]) {
     ph_gpu *gpu = queue->gpu;
     struct cudaDeviceProp properties;
-    if (!succeeded(gpu, cudaGetDevice(&gpu->ordinal), "to find a GPU") ||
+    if (!select_gpu(gpu, local_rank) ||
         !succeeded(gpu, cudaGetDeviceProperties(&properties, gpu->ordinal), "to query the GPU") ||
         !succeeded(gpu,
                    cudaMalloc((void **)&gpu->partial_totals,
@@ -63,6 +76,7 @@ static void start_gpu(ph_queue *queue, char hardware[PH_HARDWARE_NAME_SIZE]) {
         !create_event(queue))
         return;
     (void)snprintf(hardware, PH_HARDWARE_NAME_SIZE, "%s", properties.name);
+    memcpy(gpu->id.bytes, properties.uuid.bytes, sizeof gpu->id.bytes);
     gpu->processors = properties.multiProcessorCount;
     gpu->most_scratch = properties.sharedMemPerBlockOptin;
     const int architecture = ph_cuda_architecture();
@@ -74,8 +88,9 @@ static void start_gpu(ph_queue *queue, char hardware[PH_HARDWARE_NAME_SIZE]) {
     gpu->launches_early = architecture >= 90;
 }
 
-static parhelion_status open_queue(const parhelion_context_options *options, ph_error *error,
-                                   char hardware[PH_HARDWARE_NAME_SIZE], ph_queue **result) {
+static parhelion_status open_queue(const parhelion_context_options *options, ph_seat seat,
+                                   ph_error *error, char hardware[PH_HARDWARE_NAME_SIZE],
+                                   ph_queue **result) {
     ph_queue *queue = calloc(1, sizeof *queue);
     ph_gpu *gpu = calloc(1, sizeof *gpu);
     if (!queue || !gpu) {
@@ -84,9 +99,11 @@ static parhelion_status open_queue(const parhelion_context_options *options, ph_
         return PH_FAIL(error, PARHELION_ERROR_MEMORY, "not enough memory for a CUDA context");
     }
     gpu->error = error;
+    gpu->chosen_by_rank = !seat.alone && !options->stream;
+    gpu->memory_share = INT64_MAX;
     queue->gpu = gpu;
     queue->stream = options->stream;
-    start_gpu(queue, hardware);
+    start_gpu(queue, seat.local_rank, hardware);
     const parhelion_status status = take_status(gpu);
     if (status == PARHELION_OK)
         *result = queue;
@@ -98,7 +115,17 @@ static parhelion_status open_queue(const parhelion_context_options *options, ph_
 static int64_t device_bytes_free(ph_queue *queue) {
     size_t available = 0, total = 0;
     (void)succeeded(queue->gpu, cudaMemGetInfo(&available, &total), "to query the free memory");
-    return (int64_t)available;
+    return PH_MIN((int64_t)available, queue->gpu->memory_share);
+}
+
+static ph_gpu_id identify(const ph_queue *queue) {
+    return queue->gpu->id;
+}
+
+/* The share is fixed now, so that it does not depend on which rank allocates first. */
+static void divide_memory(ph_queue *queue, int ranks) {
+    if (ranks > 1)
+        queue->gpu->memory_share = device_bytes_free(queue) / ranks;
 }
 
 static void *allocate(ph_queue *queue, parhelion_space space, int64_t bytes) {
@@ -214,6 +241,8 @@ PARHELION_API const ph_backend parhelion_module = {.version = PH_VERSION,
                                                    .close = close_queue,
                                                    .enter = enter,
                                                    .leave = leave,
+                                                   .identify = identify,
+                                                   .divide_memory = divide_memory,
                                                    .device_bytes_free = device_bytes_free,
                                                    .allocate = allocate,
                                                    .release = release,

@@ -15,6 +15,9 @@ enum { PH_REDUCE_BLOCKS = 4096 };
 
 typedef struct ph_gpu {
     int ordinal, callers_ordinal;
+    bool chosen_by_rank; /* and not by the caller */
+    ph_gpu_id id;
+    int64_t memory_share; /* bytes */
     int processors;
     size_t most_scratch; /* bytes */
     bool launches_early; /* a kernel may start while the one before it drains */

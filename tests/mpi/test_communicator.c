@@ -36,6 +36,7 @@ static void ranks_of_one_node_are_all_local(void **state) {
     assert_true(world.rank >= 0 && world.rank < world.size);
     assert_int_equal(world.local_rank, world.rank);
     assert_int_equal(world.local_size, world.size);
+    assert_int_equal(world.node, 0);
 }
 
 /* Rank r offers r + i at index i, so the result there is `first` + `step` i. */

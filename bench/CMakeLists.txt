@@ -1,11 +1,18 @@
 # The programs that bench/run times. A peer's is built if the peer is found.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
-add_library(bench_timer STATIC timers/grid_problem.c timers/normal_equations.c timers/timer.c)
+add_library(bench_timer STATIC timers/files.c timers/grid_problem.c timers/image_solver.c
+                               timers/normal_equations.c timers/timer.c)
+target_link_libraries(bench_timer PUBLIC parhelion)
 
 function(add_timer name)
-    add_executable(time_${name} timers/time_${name}.c)
+    add_executable(time_${name} timers/time_${name}.c timers/ranks_single.c)
     target_link_libraries(time_${name} PRIVATE bench_timer ${ARGN})
+endfunction()
+
+function(add_mpi_timer target source)
+    add_executable(${target} timers/${source} timers/ranks_mpi.c)
+    target_link_libraries(${target} PRIVATE bench_timer parhelion_mpi ${ARGN})
 endfunction()
 
 # add_peer_timer(NAME LIBRARIES...) looks for NAME.h and libNAME, first under NAME_ROOT (as in -DCUDSS_ROOT=DIR).
@@ -21,7 +28,14 @@ function(add_peer_timer name)
     target_include_directories(time_${name} SYSTEM PRIVATE ${${peer}_INCLUDE_DIR})
 endfunction()
 
-add_timer(image parhelion)
+add_timer(image)
+add_timer(photograph)
+if(TARGET parhelion_mpi)
+    add_mpi_timer(time_image_mpi time_image.c)
+endif()
+if(TARGET parhelion_petsc)
+    add_mpi_timer(time_petsc time_petsc.c PkgConfig::PETSC)
+endif()
 add_peer_timer(cholmod)
 if(PARHELION_CUDA)
     find_package(CUDAToolkit QUIET)

@@ -12,7 +12,9 @@ from PIL import Image
 Array = NDArray[np.float64]
 Edges = tuple[Array, Array]
 
-PHOTOGRAPHS = Path(__file__).resolve().parents[1] / "configs"
+CONFIGS = Path(__file__).resolve().parents[1] / "configs"
+PHOTOGRAPHS = ["coffee.png", "astronaut.png"]
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class GridSystem:
     data_weight: Array
     data: Array
 
-    def residual(self, x: Array) -> float:
+    def residual(self, x: Array, rows: slice = ALL) -> float:
         """|A'b - A'Ax| / |A'b| in the worst channel, from differences so that no weight is lost."""
 
         def of_channel(channel: int) -> float:
@@ -37,16 +39,16 @@ class GridSystem:
             flow = self.weight_y * np.diff(plane, axis=0)
             residual[:-1] += flow
             residual[1:] -= flow
-            return float(np.linalg.norm(residual) / (np.linalg.norm(rhs) or 1))
+            return float(np.linalg.norm(residual[rows]) / (np.linalg.norm(rhs[rows]) or 1))
 
         with ThreadPoolExecutor() as pool:
             return float(np.max(list(pool.map(of_channel, range(x.shape[2])))))
 
 
-def photograph(width: int, height: int) -> NDArray[np.uint8]:
-    """A bundled photograph, shrunk or mirror-tiled to this size."""
-    name = "coffee.png" if width * height <= 1920 * 1080 else "astronaut.png"
-    with Image.open(PHOTOGRAPHS / name) as file:
+def photograph(width: int, height: int, name: str = "") -> NDArray[np.uint8]:
+    """A bundled photograph, shrunk or mirror-tiled to this size. The size picks one by default."""
+    name = name or PHOTOGRAPHS[width * height > 1920 * 1080]
+    with Image.open(CONFIGS / name) as file:
         size = min(width, file.width), min(height, file.height)
         pixels = np.asarray(file.convert("RGB").resize(size, Image.Resampling.LANCZOS))
     return np.pad(pixels, [(0, height - size[1]), (0, width - size[0]), (0, 0)], mode="symmetric")
@@ -101,5 +103,5 @@ def random(photo: Array) -> GridSystem:
 SYSTEMS = {system.__name__: system for system in (poisson, wls, fill, scribble, random)}
 
 
-def grid_system(name: str, width: int, height: int) -> GridSystem:
-    return SYSTEMS[name](photograph(width, height) / 255.0)
+def grid_system(name: str, width: int, height: int, photo: str = "") -> GridSystem:
+    return SYSTEMS[name](photograph(width, height, photo) / 255.0)

@@ -22,6 +22,8 @@ class Size(NamedTuple):
 class Timing(NamedTuple):
     setup: float
     median: float
+    iterations: int  # this and the next are 0 where the solver does not tell
+    bytes_per_pixel: float
 
 
 class ProgramError(Exception):
@@ -38,9 +40,13 @@ class Selection:
     sizes: list[Size]  # empty for each case's own
     systems: list[str]
     repeats: int  # 0 for each case's own
+    ranks: int
 
     def timer(self, name: str) -> Path:
         return self.build / "bench" / f"time_{name}"
+
+    def problem(self, name: str) -> Path:
+        return self.keep / name if self.keep else self.scratch / "problem"
 
 
 def run_program(command: Command, environment: Mapping[str, str] | None = None) -> str:
@@ -60,4 +66,4 @@ def run_program(command: Command, environment: Mapping[str, str] | None = None) 
 def run_timer(command: Command, environment: Mapping[str, str] | None = None) -> Timing:
     """Runs one of the programs in timers/."""
     report = json.loads(run_program(command, environment))
-    return Timing(report["setup"], report["median"])
+    return Timing(*(report[field] for field in Timing._fields))

@@ -1,15 +1,20 @@
 """The rows that cases yield, and the Markdown table that shows them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from harness import ProgramError
+
 COLUMNS = {
-    "case": 30,
+    "case": 36,
     "device": 6,
     "ms": 8,
     "peer": 16,
     "peer ms": 8,
     "ratio": 7,
     "target": 16,
+    "notes": 36,
     "checks": 0,
 }
 
@@ -39,6 +44,7 @@ class Row:
     peer_seconds: float | None = None
     target_seconds: float | None = None
     target_ratio: float | None = None
+    notes: list[str] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
@@ -49,6 +55,13 @@ class Row:
     @property
     def correct(self) -> bool:
         return not self.errors and all(check.passed for check in self.checks)
+
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except ProgramError as error:
+            self.errors.append(str(error))
 
 
 def milliseconds(seconds: float) -> str:
@@ -86,5 +99,6 @@ def print_row(row: Row) -> None:
         milliseconds(row.peer_seconds) if row.peer_seconds else absent if row.peer else "",
         f"{row.ratio:.1f}x" if row.ratio else "",
         target_cell(row),
+        ", ".join(row.notes),
         ", ".join([*map(str, row.checks), *(f"FAILED: {error}" for error in row.errors)]),
     )

@@ -55,13 +55,3 @@ void normal_equations_free(normal_equations *equations) {
     free(equations->indices);
     free(equations->rhs);
 }
-
-void normal_equations_write_solution(const timer_options *options, const grid_problem *problem,
-                                     const double *x) {
-    double *image = timer_allocate((size_t)(problem->pixels * problem->channels), sizeof *image);
-    for (int64_t p = 0; p < problem->pixels; p++)
-        for (int64_t c = 0; c < problem->channels; c++)
-            image[p * problem->channels + c] = x[c * problem->pixels + p];
-    grid_problem_write_solution(options, problem, image);
-    free(image);
-}

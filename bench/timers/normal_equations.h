@@ -14,8 +14,5 @@ typedef struct normal_equations {
 
 normal_equations normal_equations_assemble(const grid_problem *problem);
 void normal_equations_free(normal_equations *equations);
-/* As grid_problem_write_solution(), for an `x` that is laid out like `rhs`. */
-void normal_equations_write_solution(const timer_options *options, const grid_problem *problem,
-                                     const double *x);
 
 #endif

@@ -71,18 +71,19 @@ static void destroy(cholmod_solver *solver) {
 }
 
 int main(int argc, char **argv) {
-    timer_options options = timer_parse(argc, argv);
-    grid_problem problem = grid_problem_read(options.problem);
+    timer_options options = timer_start(argc, argv);
+    grid_problem problem = grid_problem_read(&options);
     cholmod_solver solver = {.equations = normal_equations_assemble(&problem)};
     start(&solver.common);
     describe_system(&solver, (size_t)problem.channels);
 
     double began = timer_now();
     solver.factor = cholmod_analyze(&solver.matrix, &solver.common);
-    timer_print(timer_measure(&options, timer_now() - began, solve_frame, &solver));
+    timer_print(&options, timer_measure(&options, timer_now() - began, solve_frame, &solver));
 
-    normal_equations_write_solution(&options, &problem, solver.x->x);
+    grid_problem_write_planes(&options, &problem, solver.x->x);
     destroy(&solver);
     grid_problem_free(&problem);
+    timer_stop(&options);
     return EXIT_SUCCESS;
 }

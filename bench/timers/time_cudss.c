@@ -84,7 +84,7 @@ static void write_solution(const cudss_solver *solver, const timer_options *opti
                            const grid_problem *problem) {
     double *x = timer_allocate(1, solver->x_bytes);
     check_cuda(cudaMemcpy(x, solver->x_values, solver->x_bytes, cudaMemcpyDeviceToHost));
-    normal_equations_write_solution(options, problem, x);
+    grid_problem_write_planes(options, problem, x);
     free(x);
 }
 
@@ -98,8 +98,8 @@ static void destroy(const cudss_solver *solver) {
 }
 
 int main(int argc, char **argv) {
-    timer_options options = timer_parse(argc, argv);
-    grid_problem problem = grid_problem_read(options.problem);
+    timer_options options = timer_start(argc, argv);
+    grid_problem problem = grid_problem_read(&options);
     cudss_solver solver = {0};
     upload_system(&solver, &problem);
     start(&solver);
@@ -107,10 +107,11 @@ int main(int argc, char **argv) {
     double began = timer_now();
     execute(&solver, CUDSS_PHASE_ANALYSIS);
     check_cuda(cudaDeviceSynchronize());
-    timer_print(timer_measure(&options, timer_now() - began, solve_frame, &solver));
+    timer_print(&options, timer_measure(&options, timer_now() - began, solve_frame, &solver));
 
     write_solution(&solver, &options, &problem);
     destroy(&solver);
     grid_problem_free(&problem);
+    timer_stop(&options);
     return EXIT_SUCCESS;
 }

@@ -1,5 +1,7 @@
 #include "timer.h"
 
+#include "ranks.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +17,7 @@ void timer_fail(const char *what, const char *why) {
 }
 
 void *timer_allocate(size_t count, size_t size) {
-    void *memory = calloc(count, size);
+    void *memory = calloc(count ? count : 1, size);
     if (!memory)
         timer_fail("calloc", "out of memory");
     return memory;
@@ -36,7 +38,7 @@ static bool is_second(const char *program, const char *first, const char *second
     return strcmp(optarg, second) == 0;
 }
 
-timer_options timer_parse(int argc, char **argv) {
+timer_options timer_start(int argc, char **argv) {
     timer_options options = {0};
     for (int letter = 0; (letter = getopt(argc, argv, "d:m:r:o:")) != -1;) {
         if (letter == 'd')
@@ -53,7 +55,18 @@ timer_options timer_parse(int argc, char **argv) {
     if (optind != argc - 1)
         show_usage(argv[0]);
     options.problem = argv[optind];
+    options.ranks = ranks_start();
     return options;
+}
+
+void timer_stop(timer_options *options) {
+    ranks_stop(&options->ranks);
+}
+
+double timer_over_ranks(timer_options *options, parhelion_reduction reduction, double value) {
+    if (options->ranks.all_reduce(&options->ranks, &value, 1, reduction) != PARHELION_OK)
+        timer_fail(options->ranks.name, "a reduction failed");
+    return value;
 }
 
 double timer_now(void) {
@@ -62,10 +75,10 @@ double timer_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static double time_step(timer_step *step, void *solver, int steps_left) {
+static double time_step(timer_options *options, timer_step *step, void *solver, int steps_left) {
     double start = timer_now();
     step(solver, steps_left % TIMER_FRAMES);
-    return timer_now() - start;
+    return timer_over_ranks(options, PARHELION_MAX, timer_now() - start);
 }
 
 static int compare_seconds(const void *one, const void *other) {
@@ -74,24 +87,26 @@ static int compare_seconds(const void *one, const void *other) {
     return (a > b) - (a < b);
 }
 
-timer_report timer_measure(const timer_options *options, double setup_seconds, timer_step *step,
+timer_report timer_measure(timer_options *options, double setup_seconds, timer_step *step,
                            void *solver) {
-    double first = time_step(step, solver, 1);
+    double first = time_step(options, step, solver, 1);
     int repeats = options->repeats;
     if (repeats == 0)
-        repeats = limit_repeats(budget_seconds / time_step(step, solver, 0), MIN_REPEATS);
+        repeats = limit_repeats(budget_seconds / time_step(options, step, solver, 0), MIN_REPEATS);
     double seconds[MAX_REPEATS];
     for (int left = repeats - 1; left >= 0; left--)
-        seconds[left] = time_step(step, solver, left);
+        seconds[left] = time_step(options, step, solver, left);
     qsort(seconds, (size_t)repeats, sizeof *seconds, compare_seconds);
-    return (timer_report){.setup = setup_seconds,
+    return (timer_report){.setup = timer_over_ranks(options, PARHELION_MAX, setup_seconds),
                           .first = first,
                           .median = seconds[repeats / 2],
                           .fastest = seconds[0],
                           .repeats = repeats};
 }
 
-void timer_print(timer_report report) {
+void timer_print(const timer_options *options, timer_report report) {
+    if (options->ranks.rank > 0)
+        return;
     printf("{\"setup\": %.6g, \"first\": %.6g, \"median\": %.6g, \"fastest\": %.6g, "
            "\"repeats\": %d, \"iterations\": %d, \"bytes_per_pixel\": %.1f}\n",
            report.setup, report.first, report.median, report.fastest, report.repeats,

@@ -6,7 +6,8 @@
 #ifndef PARHELION_BENCH_TIMER_H
 #define PARHELION_BENCH_TIMER_H
 
-#include <stdbool.h>
+#include "parhelion.h"
+
 #include <stddef.h>
 
 typedef struct timer_options {
@@ -15,6 +16,7 @@ typedef struct timer_options {
     bool on_gpu;
     bool multigrid; /* only Parhelion has a choice */
     int repeats;    /* 0 for as many as fit in about a second */
+    parhelion_communicator ranks;
 } timer_options;
 
 /* Frames differ in their values, so that nothing of one solve can serve the next. */
@@ -31,12 +33,15 @@ typedef struct timer_report {
 /* Solves one frame, and returns when the result is complete. */
 typedef void timer_step(void *solver, int frame);
 
-timer_options timer_parse(int argc, char **argv);
+timer_options timer_start(int argc, char **argv);
+void timer_stop(timer_options *options);
+double timer_over_ranks(timer_options *options, parhelion_reduction reduction, double value);
 double timer_now(void);
-/* Warms up, repeats `step` over the frames in turn, and ends with frame 0. */
-timer_report timer_measure(const timer_options *options, double setup_seconds, timer_step *step,
+/* Warms up, repeats `step` over the frames in turn, and ends with frame 0. Each time is the
+ * slowest rank's. */
+timer_report timer_measure(timer_options *options, double setup_seconds, timer_step *step,
                            void *solver);
-void timer_print(timer_report report);
+void timer_print(const timer_options *options, timer_report report);
 
 _Noreturn void timer_fail(const char *what, const char *why);
 void *timer_allocate(size_t count, size_t size);

@@ -15,17 +15,55 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
-from grid_systems import SYSTEMS, grid_system, guide_weights, photograph, scribble_weights
+from grid_systems import (
+    PHOTOGRAPHS,
+    SYSTEMS,
+    grid_system,
+    guide_weights,
+    photograph,
+    scribble_weights,
+)
 
-__all__ = ["SYSTEMS", "photograph", "scribble_weights"]
+__all__ = ["PHOTOGRAPHS", "SYSTEMS", "photograph"]
 
 
 def one_frame(array):
     return np.atleast_3d(array)[np.newaxis]
 
 
-def named_problem(name, width, height):
-    return {key: one_frame(array) for key, array in vars(grid_system(name, width, height)).items()}
+def named_problem(name, width, height, photo=""):
+    system = grid_system(name, width, height, photo)
+    return {key: one_frame(array) for key, array in vars(system).items()}
+
+
+def scribble_without_floor(width, height):
+    weight_x, weight_y = map(one_frame, scribble_weights(photograph(width, height) / 255, floor=0))
+    assert weight_x.min() < 1e-100
+    return {**named_problem("scribble", width, height), "weight_x": weight_x, "weight_y": weight_y}
+
+
+def gradients_of(image):
+    return {"gradient_x": np.diff(image, axis=2), "gradient_y": np.diff(image, axis=1)}
+
+
+def cut_out(problem, inside):
+    """Zeroes the weights between the pixels of a mask and the rest."""
+    return {
+        **problem,
+        "weight_x": problem["weight_x"] * one_frame(~np.diff(inside, axis=1)),
+        "weight_y": problem["weight_y"] * one_frame(~np.diff(inside, axis=0)),
+    }
+
+
+def with_island(problem, inside):
+    data = np.where(one_frame(inside), np.nan, problem["data"])
+    return {**cut_out(problem, inside), "data": data}
+
+
+def snake(width, height):
+    """A mask that winds from top to bottom and back, and so through every rank many times."""
+    y, x = np.ogrid[:height, :width]
+    return (x % 8 < 4) | np.where(x % 16 < 8, y == height - 1, y == 0)
 
 
 def stack(problems):
@@ -45,15 +83,19 @@ def store(file, key, array):
     return {"file": file.filename, "name": f"/{key}", "axes": axes}
 
 
-def solve(run, problem, expect=0, launcher=(), **keys):
-    """Runs the program, and returns what `run` does and the result, with all four axes."""
+def write_job(problem, **keys):
     job = {"task": "image", "output": "x.h5", "precision": "float64", **keys}
     with h5py.File("problem.h5", "w") as file:
         for key, value in problem.items():
             job[key] = store(file, key, value) if isinstance(value, np.ndarray) else value
     Path("job.yaml").write_text(yaml.safe_dump(job))
+
+
+def solve(run, problem, *words, expect=0, ranks=None, launcher=(), **keys):
+    """Runs the program, and returns what `run` does and the result, with all four axes."""
+    write_job(problem, **keys)
     Path("x.h5").unlink(missing_ok=True)
-    result = run("run", "job.yaml", expect=expect, launcher=launcher)
+    result = run("run", "job.yaml", *words, expect=expect, ranks=ranks, launcher=launcher)
     if not Path("x.h5").exists():
         return result, None
     with h5py.File("x.h5") as file:

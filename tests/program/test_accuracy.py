@@ -6,11 +6,12 @@ from random_problems import SHAPES, VARIANTS, Draw, separate_weights_and_gradien
 from systems import (
     SYSTEMS,
     exact,
+    gradients_of,
     held_pixels,
     named_problem,
     one_frame,
     photograph,
-    scribble_weights,
+    scribble_without_floor,
     solve,
     stack,
 )
@@ -19,10 +20,6 @@ from systems import (
 def assert_close(x, expected, tolerance, message=""):
     """NaN must match NaN."""
     np.testing.assert_allclose(x, expected, rtol=0, atol=tolerance, err_msg=message)
-
-
-def gradients_of(image):
-    return {"gradient_x": np.diff(image, axis=2), "gradient_y": np.diff(image, axis=1)}
 
 
 @pytest.mark.parametrize(("width", "height"), [(161, 119), (23, 401), (333, 7)])
@@ -53,9 +50,7 @@ def test_gradients_alone_give_the_planted_image_less_its_mean(run, device):
 
 @pytest.mark.parametrize("keep_data", [False, True])
 def test_constant_survives_scribble_weights_without_their_floor(run, device, keep_data):
-    weight_x, weight_y = map(one_frame, scribble_weights(photograph(321, 239) / 255, floor=0))
-    assert weight_x.min() < 1e-100
-    problem = {**named_problem("scribble", 321, 239), "weight_x": weight_x, "weight_y": weight_y}
+    problem = scribble_without_floor(321, 239)
     constant = np.broadcast_to([0.7, -3.0, 1.0], problem["data"].shape)
     _, x = solve(run, {**problem, "data": constant, "keep_data": keep_data}, device=device)
     assert_close(x, constant, 1e-9)

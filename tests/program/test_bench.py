@@ -1,9 +1,11 @@
 """The benchmarks run and check their answers. Their times are not looked at."""
 
+import re
 import subprocess
 import sys
 
 import pytest
+from conftest import MPI_SETTINGS
 
 
 @pytest.fixture
@@ -13,32 +15,54 @@ def build(program):
     return program.parents[1]
 
 
-def bench(root, build, *words):
-    """Returns the exit status, and the `checks` column of each case."""
-    command = [sys.executable, "-B", root / "bench/run", "--build", build, *words]
-    done = subprocess.run(
-        [*command, "--size", "33x21", "--repeats", "1"], stdout=subprocess.PIPE, text=True
+@pytest.fixture
+def bench(root, monkeypatch):
+    """bench(build, *words) returns the exit status, and the notes and checks of each case."""
+    for name, value in MPI_SETTINGS.items():
+        monkeypatch.setenv(name, value)
+
+    def run_bench(build, *words):
+        command = [sys.executable, "-B", root / "bench/run", "--build", build, *words]
+        small = ["--size", "33x71", "--repeats", "1", "--ranks", "3"]
+        done = subprocess.run([*command, *small], stdout=subprocess.PIPE, text=True)
+        rows = [line.strip("| ").split("|") for line in done.stdout.splitlines()[2:]]
+        return done.returncode, {row[0].strip(): "".join(row[-2:]) for row in rows}
+
+    return run_bench
+
+
+def test_every_case_of_one_process_runs_and_is_checked(bench, build, device):
+    cases = ["image", "image-command", "multigrid", "multigrid-huge"]
+    status, rows = bench(build, "--device", device, "--case", *cases)
+    assert status == 0, rows
+    assert "residual" in rows["wls 33x71, a frame"]
+    assert "difference" in rows["wls 33x71, the command"]
+    assert re.search(
+        r"[1-9]\d* iterations, [1-9]\d* bytes.*difference", rows["wls 33x71, multigrid"]
     )
-    rows = [line.strip("| ").split("|") for line in done.stdout.splitlines()[2:]]
-    return done.returncode, {row[0].strip(): row[-1] for row in rows}
+    assert "residual" in rows["wls 33x71, from uint8"]
 
 
-def test_every_case_runs_and_is_checked(root, build, device):
-    status, checks = bench(root, build, "--device", device)
-    assert status == 0, checks
-    assert "residual" in checks["wls 33x21, a frame"]
-    assert "difference" in checks["wls 33x21, the command"]
+def test_ranks_share_a_frame_beside_petsc(bench, build, built_in):
+    status, rows = bench(build, "--device", "cpu", "--case", "multigrid-ranks")
+    assert status == 0, rows
+    assert "difference" in rows["wls 33x71, 3 ranks"]
+    assert ("PETSc's residual" in rows["wls 33x71, 3 ranks"]) == built_in["petsc"]
 
 
-def test_a_wrong_answer_fails(root, build, tmp_path):
+@pytest.mark.parametrize(
+    ("case", "name", "row"),
+    [("image", "image", "a frame"), ("multigrid-huge", "photograph", "from uint8")],
+)
+def test_a_wrong_answer_fails(bench, build, tmp_path, case, name, row):
     """The stand-in for our timer solves the frame, and then spoils one value."""
-    timer = tmp_path / "bench/time_image"
+    timer = tmp_path / f"bench/time_{name}"
     timer.parent.mkdir()
     timer.write_text(
-        f'#!/bin/sh\n"{build}/bench/time_image" "$@"\n'
+        f'#!/bin/sh\n"{build}/bench/time_{name}" "$@"\n'
         'dd if=/dev/zero of="$6" bs=8 seek=1000 count=1 conv=notrunc\n'
     )
     timer.chmod(0o755)
-    status, checks = bench(root, tmp_path, "--device", "cpu", "--case", "image")
+    status, rows = bench(tmp_path, "--device", "cpu", "--case", case)
     assert status == 1
-    assert "WRONG" in checks["wls 33x21, a frame"]
+    assert "WRONG" in rows[f"wls 33x71, {row}"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from random_problems import VARIANTS, Draw
-from systems import SYSTEMS, named_problem, solve
+from systems import SYSTEMS, gradients_of, named_problem, snake, solve, stack, with_island
 
 
 @pytest.fixture
@@ -85,9 +85,56 @@ def test_one_process_needs_no_remote_shell(compare, monkeypatch):
     assert result.summary["petsc_difference"] < 1e-6
 
 
-def test_petsc_joins_an_mpi_that_is_running(compare, monkeypatch):
-    monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
-    monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
-    result, _ = compare(launcher=["mpirun", "--oversubscribe", "-n", "2"])
-    assert result.summary["ranks"] == 2
-    assert result.summary["petsc_difference"] < 1e-6
+@pytest.mark.parametrize("ranks", [2, 7])
+def test_five_systems_agree_on_shared_frames(compare, device, ranks):
+    problem = stack([named_problem(name, 61, 47) for name in SYSTEMS])
+    result, _ = compare(problem, device, method="multigrid", communicator="mpi", ranks=ranks)
+    assert result.summary["ranks"] == ranks
+    assert 0 < result.summary["petsc_difference"] < 1e-5
+
+
+@pytest.mark.parametrize(("shape", "ranks"), [((2, 5, 1), 4), ((19, 33, 3), 3)], ids=str)
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_kind_of_term_agrees_on_shared_frames(compare, variant, shape, ranks):
+    result, _ = compare(variant(Draw(shape)), method="multigrid", ranks=ranks)
+    assert result.summary["petsc_difference"] < 1e-5
+
+
+@pytest.mark.parametrize("has_gradients", [False, True])
+def test_a_floating_region_that_winds_through_the_ranks_agrees(compare, has_gradients):
+    problem = named_problem("wls", 45, 31)
+    gradients = gradients_of(problem["data"]) if has_gradients else {}
+    problem = {**with_island(problem, snake(45, 31)), **gradients}
+    result, _ = compare(problem, method="multigrid", ranks=4)
+    assert result.summary["floating_regions"] == 1
+    assert result.summary["petsc_difference"] < 1e-5
+
+
+@pytest.mark.parametrize("frames", [2, 5])
+def test_ranks_compare_their_own_frames_however_many_they_have(compare, frames):
+    problem = stack([named_problem(name, 45, 31) for name in list(SYSTEMS)[:frames]])
+    result, _ = compare(problem, method="cholesky", ranks=3)
+    assert result.summary["frames"] == frames
+    assert 0 < result.summary["petsc_difference"] < 1e-6
+
+
+def test_a_difference_is_measured_alike_on_any_number_of_ranks(compare):
+    """Jacobi's iterates do not depend on how the rows are shared."""
+    keys = {"petsc_options": "-pc_type jacobi -ksp_rtol 0.1", "method": "multigrid", "expect": 5}
+    alone, shared = (compare(ranks=ranks, **keys)[0].summary for ranks in (None, 3))
+    assert shared["stop_reason"] == "comparison_failed"
+    assert shared["petsc_difference"] == pytest.approx(alone["petsc_difference"], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "words"),
+    [
+        ("-pc_type none -ksp_max_it 2", 5, "PETSc did not converge"),
+        ("-pc_type jacoby", 2, "jacoby"),
+        ("-pc_type icc", 2, "PETSc"),  # works on one rank only
+    ],
+)
+def test_a_failure_on_a_shared_frame_is_told_once(compare, options, code, words):
+    result, _ = compare(petsc_options=options, method="multigrid", ranks=3, expect=code)
+    assert words in result.stderr
+    assert len(result.stderr.splitlines()) == 1

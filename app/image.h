@@ -26,10 +26,10 @@ typedef struct image_settings {
 extern const char *const image_methods[];
 
 typedef struct image_problem {
-    source inputs[IMAGE_INPUTS]; /* one without files is not given */
-    image_shape shape;           /* of the result */
-    parhelion_image_options options;
-    parhelion_type alpha_type; /* absent unless the data's alpha is copied */
+    source inputs[IMAGE_INPUTS];     /* one without files is not given */
+    image_shape shape;               /* of the result */
+    parhelion_image_options options; /* for whole frames */
+    parhelion_type alpha_type;       /* absent unless the data's alpha is copied */
     task_files files;
 } image_problem;
 
@@ -37,6 +37,9 @@ typedef struct image_problem {
 parhelion_status image_problem_open(const job *loaded, image_problem *problem, failure *why);
 const char *image_input_name(int input);
 parhelion_array *image_input_array(parhelion_image_arrays *arrays, int input);
+/* Turns options for whole frames into those of a rank that has these rows of the result. */
+parhelion_status image_keep_rows(const image_problem *problem, parhelion_range rows,
+                                 parhelion_image_options *options, failure *why);
 
 parhelion_status image_run(session *run, summary *facts, failure *why);
 

@@ -4,8 +4,10 @@
 #define ARRAY(index) offsetof(image_settings, inputs[index].array)
 #define OPTION(name) offsetof(image_settings, options.name)
 
-const char *const image_methods[] = {
-    [PARHELION_METHOD_AUTO] = "auto", [PARHELION_METHOD_CHOLESKY] = "cholesky", NULL};
+const char *const image_methods[] = {[PARHELION_METHOD_AUTO] = "auto",
+                                     [PARHELION_METHOD_CHOLESKY] = "cholesky",
+                                     [PARHELION_METHOD_MULTIGRID] = "multigrid",
+                                     NULL};
 
 static const key keys[] = {
     {"data", &array_value, ARRAY(INPUT_DATA),
@@ -36,13 +38,15 @@ static const key keys[] = {
     {"gradient_y", &number_or_array_value, INPUT(INPUT_GRADIENT_Y), "0",
      .meaning = "gy, shaped like `weight_y`, in the units of the data."},
     {"method", &choice_value, OPTION(method), "auto", .choices = image_methods,
-     .meaning = "`cholesky` is an exact factorisation by nested dissection, and `auto` takes it."},
+     .meaning = "`cholesky` is an exact factorisation by nested dissection. `multigrid` is an "
+                "iteration that needs less memory, and that ranks can share. `auto` takes the "
+                "faster one that fits, and `multigrid` for a single frame on several ranks."},
     {"tolerance", &non_negative_value, OPTION(tolerance), "1e-8",
      .meaning = "The relative residual to reach, as far as rounding allows."},
     {"max_iterations", &count_value, OPTION(max_iterations), "200",
-     .meaning = "For `cholesky`, the most steps of refinement."},
+     .meaning = "The most steps of `multigrid`, or of refinement after `cholesky`."},
     {"guess", &array_value, ARRAY(INPUT_GUESS),
-     .meaning = "Where an iteration starts. The result of `cholesky` does not depend on it."},
+     .meaning = "Where `multigrid` starts. The result of `cholesky` does not depend on it."},
     {0},
 };
 

@@ -129,6 +129,38 @@ static parhelion_image_options make_options(const image_settings *settings,
     return options;
 }
 
+/* Keeps the rows from `first` to before `end`, as far as the array has them. */
+static void cut_rows(parhelion_array *array, int64_t first, int64_t end) {
+    end = end < array->shape[0] ? end : array->shape[0];
+    first = first < end ? first : end;
+    array->offset[0] = first > 0 ? first : 0;
+    array->shape[0] = end - array->offset[0];
+}
+
+/* The library, which sees only some rows, cannot tell. */
+static parhelion_status check_height(const image_problem *problem, int input, failure *why) {
+    const int64_t rows = problem->inputs[input].shape.length[AXIS_Y];
+    const int64_t height = problem->shape.length[AXIS_Y];
+    if (rows == height || (rows == height - 1 && inputs[input].short_axis == AXIS_Y))
+        return PARHELION_OK;
+    return FAIL_DATA(why, "%s has %" PRId64 " rows, but the image has %" PRId64, inputs[input].name,
+                     rows, height);
+}
+
+parhelion_status image_keep_rows(const image_problem *problem, parhelion_range rows,
+                                 parhelion_image_options *options, failure *why) {
+    const int64_t end = rows.first + rows.count, neighbours = rows.count > 0;
+    options->shared_height = problem->shape.length[AXIS_Y];
+    cut_rows(&options->layout.x, rows.first, end);
+    for (int i = 0; i < IMAGE_INPUTS; i++) {
+        if (!problem->inputs[i].file_count)
+            continue;
+        TRY(check_height(problem, i, why));
+        cut_rows(image_input_array(&options->layout, i), rows.first - neighbours, end + neighbours);
+    }
+    return PARHELION_OK;
+}
+
 static void describe_files(image_problem *problem) {
     const source *data = &problem->inputs[INPUT_DATA];
     task_files *files = &problem->files;

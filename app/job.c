@@ -31,6 +31,10 @@ const key job_keys[] = {
      .choices = (const char *const[]){"auto", "cpu", "cuda", NULL},
      .meaning = "`auto` takes the GPU if there is one. A GPU that is present but unusable is an "
                 "error."},
+    {"communicator", &choice_value, FIELD(communicator), "auto", .incidental = true,
+     .choices = (const char *const[]){"auto", "nccl", "mpi", NULL},
+     .meaning = "What carries halos and sums between ranks. `auto` takes NCCL if each of several "
+                "ranks has a GPU of its own."},
     {"precision", &choice_value, FIELD(precision), "auto",
      .choices = (const char *const[]){"auto", "float32", "float64", NULL},
      .meaning = "The type of the stored result. `image` always computes in float64, and stores "

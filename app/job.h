@@ -13,7 +13,8 @@ typedef struct task {
     const char *example; /* a job file */
     const key *keys;
     size_t settings_bytes; /* of the struct that the keys fill */
-    /* Does the job, and fills in the summary. Missing the tolerance is not a failure. */
+    /* Collective, with one status. Does the job, and fills in rank 0's summary. Missing the
+     * tolerance is not a failure. */
     parhelion_status (*run)(session *run, summary *facts, failure *why);
 } task;
 
@@ -32,6 +33,7 @@ typedef struct job {
     number_list output_range;
     enum { BITS_AUTO, BITS_8, BITS_16 } output_bits;
     parhelion_device device;
+    parhelion_transport communicator;
     enum { PRECISION_AUTO, PRECISION_FLOAT32, PRECISION_FLOAT64 } precision;
     enum { COMPARE_NONE, COMPARE_PETSC } compare;
     optional_number compare_tolerance;

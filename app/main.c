@@ -8,16 +8,22 @@
 
 enum { EXIT_INTERNAL = 1, EXIT_JOB, EXIT_DATA, EXIT_RESOURCES, EXIT_MISSED };
 
-/* Prints the one message of a failure. */
-static int exit_code(parhelion_status status, const failure *why) {
+/* Prints the one message of a run that has failed or fallen short. */
+static int exit_code(parhelion_status status, const char *shortfall, const failure *why) {
     static const int codes[] = {
         [PARHELION_ERROR_INTERNAL] = EXIT_INTERNAL, [PARHELION_ERROR_ARGUMENT] = EXIT_JOB,
         [PARHELION_ERROR_DATA] = EXIT_DATA,         [PARHELION_ERROR_MEMORY] = EXIT_RESOURCES,
         [PARHELION_ERROR_DEVICE] = EXIT_RESOURCES,
     };
-    if (status != PARHELION_OK)
+    if (status != PARHELION_OK) {
         fprintf(stderr, "parhelion: %s\n", why->text);
-    return codes[status];
+        return codes[status];
+    }
+    if (!shortfall)
+        return 0;
+    fprintf(stderr, "parhelion: %s. The result is written, and marked by its stop_reason.\n",
+            shortfall);
+    return EXIT_MISSED;
 }
 
 static bool is(const char *word, const char *wanted) {
@@ -55,36 +61,37 @@ static parhelion_status load_job(int count, char *const *words, job *loaded, fai
     return job_from_task(chosen, count - 1, words + 1, loaded, why);
 }
 
-static int run_job(const job *loaded, int ranks, failure *why) {
-    if (ranks > 1)
-        fprintf(stderr, "parhelion: rank 0 does this job alone, and the other %d wait\n",
-                ranks - 1);
+/* False if the words ask for a job. Only rank 0 `speaks`. */
+static bool answers_question(int count, char *const *words, bool speaks, parhelion_status *status,
+                             failure *why) {
+    const bool version = count > 0 && is(words[0], "--version");
+    const bool help_first = count > 0 && (is(words[0], "help") || is_help_option(words[0]));
+    const bool help_last = count > 1 && is_help_option(words[count - 1]);
+    if (speaks && version)
+        help_version();
+    else if (speaks && (help_first || help_last))
+        *status = show_help(words[help_first ? 1 : 0], why);
+    return version || help_first || help_last;
+}
+
+static parhelion_status run_job(const job *loaded, job_ranks *ranks, const char **shortfall,
+                                failure *why) {
     signals_install();
     session run = {.job = loaded, .ranks = ranks};
     summary facts = {0};
-    parhelion_status status = loaded->task->run(&run, &facts, why);
+    const parhelion_status status = loaded->task->run(&run, &facts, why);
     session_end(&run);
-    if (status == PARHELION_OK)
-        status = summary_print(&facts, why);
-    if (status != PARHELION_OK || !run.shortfall)
-        return exit_code(status, why);
-    fprintf(stderr, "parhelion: %s. The result is written, and marked by its stop_reason.\n",
-            run.shortfall);
-    return EXIT_MISSED;
+    TRY(status);
+    *shortfall = run.shortfall;
+    return ranks->all.rank == 0 ? summary_print(&facts, why) : PARHELION_OK;
 }
 
-static int run_command(int count, char *const *words, int ranks, failure *why) {
-    if (count > 0 && is(words[0], "--version")) {
-        help_version();
-        return 0;
-    }
-    if (count > 0 && (is(words[0], "help") || is_help_option(words[0])))
-        return exit_code(show_help(words[1], why), why);
-    if (count > 1 && is_help_option(words[count - 1]))
-        return exit_code(show_help(words[0], why), why);
+static parhelion_status run_words(int count, char *const *words, job_ranks *ranks,
+                                  const char **shortfall, failure *why) {
     job loaded;
-    const parhelion_status status = load_job(count, words, &loaded, why);
-    return status == PARHELION_OK ? run_job(&loaded, ranks, why) : exit_code(status, why);
+    const parhelion_status own = load_job(count, words, &loaded, why);
+    TRY_ALL(ranks->all, own, why);
+    return own == PARHELION_OK ? run_job(&loaded, ranks, shortfall, why) : own;
 }
 
 enum { OWN_THREADS = 1 }; /* as opposed to none, or OpenMP's */
@@ -103,11 +110,13 @@ static void stop_blas_threads(void) {
 int main(int argc, char **argv) {
     stop_blas_threads();
     failure why;
-    parhelion_communicator ranks;
-    int code = exit_code(ranks_start(&ranks, &why), &why);
-    if (code == 0 && ranks.rank == 0)
-        code = run_command(argc - 1, argv + 1, ranks.size, &why);
-    code = ranks_finish(&ranks, code);
+    job_ranks ranks;
+    parhelion_status status = ranks_start(&ranks, &why);
+    const bool speaks = ranks.all.rank == 0;
+    const char *shortfall = NULL;
+    if (status == PARHELION_OK && !answers_question(argc - 1, argv + 1, speaks, &status, &why))
+        status = run_words(argc - 1, argv + 1, &ranks, &shortfall, &why);
+    const int code = ranks_finish(&ranks, speaks ? exit_code(status, shortfall, &why) : 0);
     pool_release();
     return code;
 }

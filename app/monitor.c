@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -17,19 +18,31 @@ double seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* Negative until there is something to go by: whole frames, or else the first frame's steps. */
+static double seconds_left(const monitor *progress, int64_t done, double solved, double now) {
+    const double elapsed = now - progress->started, to_do = (double)(progress->frames - done);
+    if (done > 0)
+        return elapsed * to_do / (double)done;
+    if (solved <= 0)
+        return -1;
+    const double of_frame = (now - progress->solve_started) * (1 - solved) / solved;
+    return of_frame + (to_do - 1) * (elapsed + of_frame);
+}
+
 static void describe(const monitor *progress, bool with_bar, FILE *line) {
     const int64_t done = progress->frames_done, frames = progress->frames;
-    const double elapsed = seconds_now() - progress->started, residual = progress->residual;
+    const double now = seconds_now(), residual = progress->residual, solved = progress->solved;
+    const double left = seconds_left(progress, done, solved, now);
     fprintf(line, "%s: ", progress->task);
     if (with_bar) {
-        const int filled = (int)(BAR_WIDTH * (double)done / (double)frames);
+        const int filled = (int)(BAR_WIDTH * fmax((double)done, solved) / (double)frames);
         fprintf(line, "[%-*.*s] ", BAR_WIDTH, filled, "################");
     }
     if (frames > 1)
         fprintf(line, "%" PRId64 "/%" PRId64 " frames, ", done, frames);
-    fprintf(line, "%.0f s", elapsed);
-    if (done > 0)
-        fprintf(line, ", %.0f s left", elapsed * (double)(frames - done) / (double)done);
+    fprintf(line, "%.0f s", now - progress->started);
+    if (left >= 0)
+        fprintf(line, ", %.0f s left", left);
     if (residual != 0)
         fprintf(line, ", residual %.1e", residual);
     if (progress->iteration > 0)
@@ -82,15 +95,27 @@ void monitor_start(monitor *progress, const char *task, int64_t frames) {
     progress->running = pthread_create(&progress->thread, NULL, tick, progress) == 0;
 }
 
+/* The residual falls by a steady factor, until it meets the tolerance or the steps run out. */
+static double part_solved(const parhelion_progress *step, double first_residual) {
+    const double of_digits =
+        log(first_residual / step->residual) / log(first_residual / step->tolerance);
+    return fmin(fmax(of_digits, (double)step->iteration / (double)step->max_iterations), 1);
+}
+
 bool monitor_step(void *user, const parhelion_progress *step) {
     monitor *progress = user;
+    if (step->iteration == 0) {
+        progress->first_residual = step->residual;
+        progress->solve_started = seconds_now();
+    }
+    progress->solved = step->iteration > 0 ? part_solved(step, progress->first_residual) : 0;
     progress->iteration = step->iteration;
     progress->residual = step->residual;
     return true;
 }
 
-void monitor_frame_done(monitor *progress) {
-    progress->frames_done++;
+void monitor_frames_done(monitor *progress, int64_t frames) {
+    progress->frames_done += frames;
 }
 
 void monitor_stop(monitor *progress) {

@@ -15,6 +15,8 @@ typedef struct monitor {
     int64_t frames;
     _Atomic int64_t frames_done, iteration;
     _Atomic double residual; /* 0 until there is one */
+    _Atomic double solved;   /* how much of the present solve is done, from 0 to 1 */
+    _Atomic double first_residual, solve_started;
     double started;
     bool running;
     pthread_t thread;
@@ -27,7 +29,7 @@ double seconds_now(void);
 void monitor_start(monitor *progress, const char *task, int64_t frames);
 /* A parhelion_monitor, whose `user` is the monitor. */
 bool monitor_step(void *user, const parhelion_progress *step);
-void monitor_frame_done(monitor *progress);
+void monitor_frames_done(monitor *progress, int64_t frames);
 /* Wipes the bar. Does nothing to a monitor that was not started. */
 void monitor_stop(monitor *progress);
 

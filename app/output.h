@@ -1,22 +1,23 @@
-/* Writes the targets, one at a time and in order, each under a temporary name until it is whole. */
+/* Writes a rank's targets, one at a time and in order, each under a temporary name until it is
+ * whole. Every call is collective among the file's writers, and gives them one status. */
 #ifndef PARHELION_APP_OUTPUT_H
 #define PARHELION_APP_OUTPUT_H
 
-#include "app/targets.h"
+#include "app/division.h"
 
-/* Starts zeroed, but for `targets`. */
+/* Starts zeroed, but for `divided`. */
 typedef struct output {
-    const target_list *targets;
+    const division *divided;
     const target *file;
     void *handle;
 } output;
 
-/* `values` has an entry for each array. The first frame of a file creates it. */
-parhelion_status output_write(output *out, const target *file, int64_t frame,
-                              const void *const *values, failure *why);
-/* Follows the last frame of a file. */
+/* `values` has this rank's rows of each array, if the turn has a frame. */
+parhelion_status output_write(output *out, const turn *now, const void *const *values,
+                              failure *why);
+/* Follows the last frame of a file. The pixels are this rank's. */
 parhelion_status output_flush(output *out, int64_t *clipped_pixels, failure *why);
-/* Follows the flush: stores the summary and the job, and gives the file its name. */
+/* Follows the flush: stores the first writer's summary and the job, and gives the file its name. */
 parhelion_status output_commit(output *out, const summary *facts, const char *resolved_job,
                                failure *why);
 /* Removes a file that is not committed. */

@@ -2,11 +2,16 @@
 #ifndef PARHELION_APP_RANKS_H
 #define PARHELION_APP_RANKS_H
 
-#include "io/failure.h"
+#include "io/team.h"
+
+typedef struct job_ranks {
+    team all, node;
+    parhelion_communicator communicator; /* of all ranks, for the library */
+} job_ranks;
 
 /* Collective. `ranks` is usable, and must be finished, even after a failure. */
-parhelion_status ranks_start(parhelion_communicator *ranks, failure *why);
-/* Collective. Returns the same exit code on every rank: the highest. */
-int ranks_finish(parhelion_communicator *ranks, int exit_code);
+parhelion_status ranks_start(job_ranks *ranks, failure *why);
+/* Collective. Returns rank 0's exit code on every rank. */
+int ranks_finish(job_ranks *ranks, int exit_code);
 
 #endif

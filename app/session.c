@@ -1,13 +1,43 @@
 #include "app/session.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { FORMAT_VERSION = 1 };
 
+static parhelion_status agree_on_library(session *run, parhelion_status status, failure *why) {
+    if (status != PARHELION_OK)
+        failure_set(why, "%s", parhelion_message(run->context));
+    return team_agree(run->ranks->all, status, why);
+}
+
 parhelion_status session_open_device(session *run, failure *why) {
-    const parhelion_context_options options = {
-        .device = run->job->device, .monitor = monitor_step, .monitor_user = &run->progress};
-    TRY_LIBRARY(parhelion_context_create(&options, &run->context), run, why);
+    const parhelion_context_options options = {.device = run->job->device,
+                                               .communicator = &run->ranks->communicator,
+                                               .transport = run->job->communicator,
+                                               .monitor = monitor_step,
+                                               .monitor_user = &run->progress};
+    return agree_on_library(run, parhelion_context_create(&options, &run->context), why);
+}
+
+static parhelion_status require_on_node(session *run, parhelion_memory needed, failure *why) {
+    const team local = run->ranks->node;
+    needed.host = team_sum(local, needed.host);
+    TRY_ELSE(
+        parhelion_require_memory(run->context, needed),
+        failure_set(why, "%s%s", parhelion_message(run->context),
+                    local.size > 1 ? pool_format(" (the node has %d ranks)", local.size) : ""));
+    return PARHELION_OK;
+}
+
+parhelion_status session_require_memory(session *run, parhelion_memory needed, failure *why) {
+    return team_agree(run->ranks->all, require_on_node(run, needed, why), why);
+}
+
+static parhelion_status start_reference(session *run, failure *why) {
+    reference_outcome outcome;
+    TRY_ELSE(run->reference->start(run->job->petsc_options, &outcome),
+             failure_set(why, "%s", outcome.message));
     return PARHELION_OK;
 }
 
@@ -15,12 +45,20 @@ parhelion_status session_open_reference(session *run, failure *why) {
     if (run->job->compare == COMPARE_NONE)
         return PARHELION_OK;
     const void *table = NULL;
-    TRY_LIBRARY(parhelion_module_open(run->context, REFERENCE_MODULE, &table), run, why);
+    TRY(agree_on_library(run, parhelion_module_open(run->context, REFERENCE_MODULE, &table), why));
     run->reference = table;
-    reference_outcome outcome;
-    TRY_ELSE(run->reference->start(run->job->petsc_options, &outcome),
-             failure_set(why, "%s", outcome.message));
-    return PARHELION_OK;
+    return team_agree(run->ranks->all, start_reference(run, why), why);
+}
+
+void session_share_shortfall(session *run) {
+    const team all = run->ranks->all;
+    const int first = team_first(all, run->shortfall != NULL);
+    if (first == all.size)
+        return;
+    failure shortfall;
+    failure_set(&shortfall, "%s", run->shortfall ? run->shortfall : "");
+    team_broadcast(all, first, &shortfall, sizeof shortfall);
+    run->shortfall = pool_format("%s", shortfall.text);
 }
 
 void session_end(session *run) {
@@ -30,10 +68,15 @@ void session_end(session *run) {
     parhelion_context_destroy(run->context);
 }
 
+void tally_miss(tally *counted, const char *stop_reason) {
+    if (!counted->missed[0])
+        snprintf(counted->missed, sizeof counted->missed, "%s", stop_reason);
+}
+
 void tally_add(tally *total, const tally *part) {
     total->frames += part->frames;
     total->clipped_pixels += part->clipped_pixels;
-    total->missed = total->missed ? total->missed : part->missed;
+    tally_miss(total, part->missed);
     total->seconds_read += part->seconds_read;
     total->seconds_solve += part->seconds_solve;
     total->seconds_write += part->seconds_write;
@@ -49,7 +92,7 @@ const char *tally_compare(tally *frame, const job *loaded, parhelion_type type,
     frame->petsc_difference = outcome->difference;
     if (outcome->difference <= limit)
         return NULL;
-    frame->missed = frame->missed ? frame->missed : "comparison_failed";
+    tally_miss(frame, "comparison_failed");
     if (outcome->message[0])
         return pool_format("the comparison failed: %s", outcome->message);
     return pool_format("the result differs from PETSc's by %.3g, and compare_tolerance is %g",
@@ -66,17 +109,20 @@ static void summarise_outcome(const session *run, const char *stop_reason, const
     summary_word(facts, SUMMARY_STOP_REASON, stop_reason);
     summary_text(facts, "output", output);
     summary_integer(facts, "format_version", FORMAT_VERSION);
-    summary_integer(facts, "ranks", run->ranks);
+    summary_integer(facts, "ranks", run->ranks->all.size);
 }
 
 void session_summarise(const session *run, const tally *counted, const char *output,
                        summary *facts) {
     const char *converged = parhelion_stop_reason_name(PARHELION_CONVERGED);
     const bool on_gpu = parhelion_context_device(run->context) == PARHELION_DEVICE_CUDA;
-    summarise_outcome(run, counted->missed ? counted->missed : converged, output, facts);
+    /* The texts are copies, since the summary outlives the tally and the context. */
+    summarise_outcome(run, counted->missed[0] ? pool_format("%s", counted->missed) : converged,
+                      output, facts);
     summary_word(facts, "device", on_gpu ? "cuda" : "cpu");
-    /* A copy, since the summary outlives the context. */
     summary_text(facts, "hardware", pool_format("%s", parhelion_context_hardware(run->context)));
+    summary_word(facts, "communicator",
+                 pool_format("%s", parhelion_context_transport(run->context)));
     summary_integer(facts, "frames", counted->frames);
     summary_seconds(facts, "seconds_setup", run->seconds_setup);
     summary_seconds(facts, "seconds_read", counted->seconds_read);

@@ -4,6 +4,7 @@
 
 #include "app/job.h"
 #include "app/monitor.h"
+#include "app/ranks.h"
 #include "reference.h"
 
 /* Returns from the caller if a call of the library fails, with the context's message. */
@@ -12,7 +13,7 @@
 
 struct session {
     const job *job;
-    int ranks;
+    job_ranks *ranks;
     parhelion_context *context;
     const reference_table *reference; /* NULL without a comparison */
     monitor progress;
@@ -20,20 +21,27 @@ struct session {
     const char *shortfall; /* why the result is not what was asked for; NULL if it is */
 };
 
+/* The next three are collective, with one status. */
 parhelion_status session_open_device(session *run, failure *why);
+/* The ranks of a node draw on the same host memory, so their needs count together. */
+parhelion_status session_require_memory(session *run, parhelion_memory needed, failure *why);
 /* Does nothing unless the job asks for a comparison. */
 parhelion_status session_open_reference(session *run, failure *why);
-/* Follows the task, whatever it has opened. */
+/* Collective. Every rank gets the shortfall of the first that has one. */
+void session_share_shortfall(session *run);
+/* Collective. Follows the task, whatever it has opened. */
 void session_end(session *run);
 
-/* What happened to one or more frames. Starts zeroed. */
+/* What happened to one or more frames. Starts zeroed. Has no pointers, so that it can be sent. */
 typedef struct tally {
     int64_t frames, clipped_pixels;
-    const char *missed; /* the first stop reason other than convergence */
+    char missed[24]; /* the first stop reason other than convergence, or empty */
     double seconds_read, seconds_solve, seconds_write;
     double petsc_seconds, petsc_difference;
 } tally;
 
+/* Does nothing if a stop reason is there already. */
+void tally_miss(tally *counted, const char *stop_reason);
 /* Times and counts add up, and of all else the worst stays. */
 void tally_add(tally *total, const tally *part);
 /* Records a comparison of results of this type. If it failed, returns why. */

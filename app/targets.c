@@ -116,6 +116,8 @@ result_layout target_layout(const target_list *targets, const target *file) {
 /* ---- Identity ---- */
 
 /* FNV-1a. It guards against mistakes, not against forgery. */
+#define EMPTY_HASH 0xcbf29ce484222325
+
 static uint64_t hash_text(uint64_t hash, const char *text) {
     for (; *text; text++)
         hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
@@ -146,12 +148,32 @@ static uint64_t hash_input(uint64_t hash, const source *input, const target *fil
                                        file->has_frame_axis));
 }
 
-static const char *identify(uint64_t job_hash, const task_files *files, const target *file) {
+static uint64_t identify(uint64_t job_hash, const task_files *files, const target *file) {
     uint64_t hash = job_hash;
     for (int i = 0; i < files->input_count; i++)
         if (files->inputs[i].file_count)
             hash = hash_input(hash, &files->inputs[i], file);
-    return pool_format("%016" PRIx64, hash);
+    return hash;
+}
+
+/* Ranks that differ in any of this would divide the work differently, and wait for each other. */
+static uint64_t hash_work(const job *loaded, const task_files *files, int64_t target_count) {
+    uint64_t hash = hash_text(EMPTY_HASH, loaded->resolved);
+    for (const source *input = files->inputs; input < files->inputs + files->input_count; input++) {
+        hash = hash_text(hash, pool_format("%d %d ", input->type, input->has_alpha));
+        for (int axis = 0; axis < IMAGE_AXES; axis++)
+            hash = hash_text(hash, pool_format("%" PRId64 " ", input->shape.length[axis]));
+        for (int64_t i = 0; i < input->file_count; i++)
+            hash = hash_text(hash, input->files[i].path);
+    }
+    return hash + (uint64_t)target_count;
+}
+
+static parhelion_status check_same_work(team ranks, uint64_t own, failure *why) {
+    uint64_t first = own;
+    team_broadcast(ranks, 0, &first, sizeof first);
+    return own == first ? PARHELION_OK
+                        : FAIL_DATA(why, "its job or its input files are not those of rank 0");
 }
 
 /* ---- Files that exist ---- */
@@ -202,10 +224,14 @@ static parhelion_status check_replaceable(const char *path, id_list inputs, fail
     return S_ISREG(facts.st_mode) ? PARHELION_OK : FAIL_DATA(why, "it exists, and is not a file");
 }
 
+static const char *identity_text(uint64_t identity) {
+    return pool_format("%016" PRIx64, identity);
+}
+
 static parhelion_status check_finished(const slab_writer *writer, const target *file,
-                                       failure *why) {
-    const char *identity = writer->recall(file->path, SUMMARY_IDENTITY);
-    if (!identity || strcmp(identity, file->identity) != 0)
+                                       uint64_t identity, failure *why) {
+    const char *stored = writer->recall(file->path, SUMMARY_IDENTITY);
+    if (!stored || strcmp(stored, identity_text(identity)) != 0)
         return FAIL_DATA(why, "it exists, and is not the result of this job and these inputs; "
                               "overwrite=true replaces it");
     const char *reason = writer->recall(file->path, SUMMARY_STOP_REASON);
@@ -215,15 +241,21 @@ static parhelion_status check_finished(const slab_writer *writer, const target *
     return PARHELION_OK;
 }
 
+/* What the file system says about a target. */
+typedef struct finding {
+    uint64_t identity;
+    bool finished;
+} finding;
+
 static parhelion_status check_target(const job *loaded, target_list *targets, const target *file,
-                                     id_list inputs, bool *finished, failure *why) {
+                                     id_list inputs, finding *found, failure *why) {
     const result_layout layout = target_layout(targets, file);
-    TRY(targets->writer->check(&layout, &targets->writer_bytes, why));
+    TRY(targets->writer->check(&layout, &targets->writer_row_bytes, why));
     TRY(check_replaceable(file->path, inputs, why));
     struct stat facts;
-    *finished = !loaded->overwrite && lstat(file->path, &facts) == 0;
-    if (*finished)
-        return check_finished(targets->writer, file, why);
+    found->finished = !loaded->overwrite && lstat(file->path, &facts) == 0;
+    if (found->finished)
+        return check_finished(targets->writer, file, found->identity, why);
     const char *folder = path_folder(file->path);
     if (access(folder, W_OK | X_OK) != 0)
         return FAIL_DATA(why, "cannot write in the folder %s: %s", folder, strerror(errno));
@@ -237,25 +269,45 @@ static parhelion_status name_targets(const char *pattern, const source *leading,
     return list_targets(pattern, leading, targets, why);
 }
 
-parhelion_status targets_plan(const job *loaded, const task_files *files, target_list *targets,
-                              failure *why) {
-    *targets = (target_list){.frame = files->frame};
-    choose_samples(loaded, files->units, &targets->frame);
-    TRY_IN(name_targets(loaded->output, files->leading, targets, why), why, "output %s",
-           loaded->output);
+static parhelion_status check_targets(const job *loaded, const task_files *files,
+                                      target_list *targets, finding *findings, failure *why) {
     const id_list inputs = input_ids(loaded, files);
-    const uint64_t job_hash = hash_text(0xcbf29ce484222325, loaded->essential);
+    const uint64_t job_hash = hash_text(EMPTY_HASH, loaded->essential);
+    for (int64_t i = 0; i < targets->count; i++) {
+        const target *file = &targets->items[i];
+        findings[i].identity = identify(job_hash, files, file);
+        TRY_IN(check_target(loaded, targets, file, inputs, &findings[i], why), why, "output %s",
+               file->path);
+    }
+    return PARHELION_OK;
+}
+
+static void keep_unfinished(target_list *targets, const finding *findings) {
     const int64_t listed = targets->count;
     targets->count = 0;
     for (int64_t i = 0; i < listed; i++) {
         target file = targets->items[i];
-        file.identity = identify(job_hash, files, &file);
-        bool finished = false;
-        TRY_IN(check_target(loaded, targets, &file, inputs, &finished, why), why, "output %s",
-               file.path);
-        *(finished ? &targets->finished_frames : &targets->frames) += file.frames;
-        if (!finished)
+        file.identity = identity_text(findings[i].identity);
+        *(findings[i].finished ? &targets->finished_frames : &targets->frames) += file.frames;
+        if (!findings[i].finished)
             targets->items[targets->count++] = file;
     }
+}
+
+parhelion_status targets_plan(const job *loaded, team ranks, const task_files *files,
+                              target_list *targets, failure *why) {
+    *targets = (target_list){.frame = files->frame};
+    choose_samples(loaded, files->units, &targets->frame);
+    TRY_IN(team_agree(ranks, name_targets(loaded->output, files->leading, targets, why), why), why,
+           "output %s", loaded->output);
+    TRY_ALL(ranks, check_same_work(ranks, hash_work(loaded, files, targets->count), why), why);
+    const size_t bytes = (size_t)targets->count * sizeof(finding);
+    finding *findings = pool_allocate(bytes);
+    TRY_ALL(ranks,
+            ranks.rank == 0 ? check_targets(loaded, files, targets, findings, why) : PARHELION_OK,
+            why);
+    team_broadcast(ranks, 0, findings, (int64_t)bytes);
+    team_broadcast(ranks, 0, &targets->writer_row_bytes, sizeof targets->writer_row_bytes);
+    keep_unfinished(targets, findings);
     return PARHELION_OK;
 }

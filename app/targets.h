@@ -25,15 +25,16 @@ typedef struct task_files {
 
 typedef struct target_list {
     const slab_writer *writer;
-    int64_t writer_bytes;
+    int64_t writer_row_bytes;
     result_layout frame;
     int64_t count, frames; /* of those that are not finished already */
     target *items;
     int64_t finished_frames;
 } target_list;
 
-parhelion_status targets_plan(const job *loaded, const task_files *files, target_list *targets,
-                              failure *why);
+/* Collective, with one status. What rank 0 sees of the file system holds for all. */
+parhelion_status targets_plan(const job *loaded, team ranks, const task_files *files,
+                              target_list *targets, failure *why);
 result_layout target_layout(const target_list *targets, const target *file);
 
 #endif

@@ -4,8 +4,8 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(PNG REQUIRED)
 
 add_library(parhelion_io STATIC
-    failure.c formats.c paths.c pool.c source.c summary.c temporary.c view.c view_read.c
+    failure.c formats.c paths.c pool.c source.c summary.c team.c temporary.c view.c view_read.c
     hdf5_common.c hdf5_links.c hdf5_read.c hdf5_write.c
     png_common.c png_read.c png_write.c)
 target_include_directories(parhelion_io PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(parhelion_io PUBLIC parhelion m PRIVATE HDF5::HDF5 MPI::MPI_C PNG::PNG)
+target_link_libraries(parhelion_io PUBLIC parhelion m MPI::MPI_C PRIVATE HDF5::HDF5 PNG::PNG)

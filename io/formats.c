@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "io/hdf5_common.h"
 #include "io/paths.h"
 #include "io/slab.h"
 
@@ -14,6 +15,11 @@ static const struct {
     const char *extension;
     const slab_writer *writer;
 } writers[] = {{".h5", &hdf5_writer}, {".hdf5", &hdf5_writer}, {".png", &png_writer}, {0}};
+
+/* If HDF5 starts after MPI, it has MPI_Finalize() run the exit handler that hdf5_start() avoids. */
+void formats_start(void) {
+    hdf5_start();
+}
 
 static parhelion_status read_signature(const char *path, unsigned char *signature, failure *why) {
     struct stat facts;

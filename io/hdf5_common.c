@@ -30,6 +30,9 @@ static herr_t explain_innermost(unsigned depth, const H5E_error2_t *error, void 
                     strtoll(expected, NULL, 10), strtoll(found, NULL, 10));
     else if (system_error)
         failure_set(why, "%.*s", (int)strcspn(system_error, "'"), system_error);
+    else if (error->min_num == H5E_WRITEERROR || error->min_num == H5E_MPI ||
+             error->min_num == H5E_MPIERRSTR)
+        failure_set(why, "%s", error->desc);
     else
         failure_set(why, "the file is damaged or incomplete (HDF5: %s)", error->desc);
     return H5_ITER_STOP;
@@ -55,8 +58,16 @@ parhelion_status hdf5_open_file(const char *path, hid_t *file, failure *why) {
 
 parhelion_status hdf5_create_file(const char *path, hid_t *file, failure *why) {
     HDF5_HANDLE access = access_without_locks();
-    H5Pset_sieve_buf_size(access, 0); /* so that a write fails at once, and not when closing */
     *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    return *file < 0 ? FAIL_HDF5(why) : PARHELION_OK;
+}
+
+parhelion_status hdf5_reopen_file(const char *path, team writers, hid_t *file, failure *why) {
+    HDF5_HANDLE access = access_without_locks();
+    H5Pset_sieve_buf_size(access, 0); /* so that a write fails at once, and not when closing */
+    if (writers.size > 1)
+        H5Pset_fapl_mpio(access, writers.comm, MPI_INFO_NULL);
+    *file = H5Fopen(path, H5F_ACC_RDWR, access);
     return *file < 0 ? FAIL_HDF5(why) : PARHELION_OK;
 }
 

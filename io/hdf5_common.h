@@ -19,9 +19,11 @@ void hdf5_start(void);
 void hdf5_explain(failure *why);
 #define FAIL_HDF5(why) (hdf5_explain(why), PARHELION_ERROR_DATA)
 
-/* Opens for reading, or creates. Neither takes a lock, which many cluster file systems lack. */
+/* Opens for reading, creates, or opens for writing, which is collective. None takes a lock, which
+ * many cluster file systems lack. */
 parhelion_status hdf5_open_file(const char *path, hid_t *file, failure *why);
 parhelion_status hdf5_create_file(const char *path, hid_t *file, failure *why);
+parhelion_status hdf5_reopen_file(const char *path, team writers, hid_t *file, failure *why);
 
 hid_t hdf5_native_type(parhelion_type type);
 /* NULL unless the attribute is there, and is one string. */

@@ -1,7 +1,19 @@
-/* Outputs are contiguous and native-typed, which is what writes and reads fastest. */
+/* Outputs are contiguous and native-typed, which is what writes and reads fastest. Strings cannot
+ * be written in parallel, so rank 0 lays the file out, all ranks fill it, and rank 0 finishes it.
+ *
+ * A rank's slab is one run of bytes, and is transferred independently. When a collective transfer
+ * fails on one rank, Open MPI's OMPIO reports success, and ROMIO leaves the other ranks waiting. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "io/hdf5_common.h"
+#include "io/paths.h"
 
 typedef struct hdf5_output {
+    const char *path;
+    int home; /* the working directory to go back to, or -1 */
     hid_t file, datasets[MAX_RESULT_ARRAYS], types[MAX_RESULT_ARRAYS];
 } hdf5_output;
 
@@ -43,32 +55,91 @@ static parhelion_status write_job(hid_t file, const char *job, failure *why) {
     return PARHELION_OK;
 }
 
-static parhelion_status create_dataset(hdf5_output *output, int index, const array_header *header,
-                                       failure *why) {
+static parhelion_status create_dataset(hid_t file, const array_header *header, failure *why) {
     hsize_t shape[PARHELION_MAX_AXES];
     for (int axis = 0; axis < header->axes; axis++)
         shape[axis] = (hsize_t)header->shape[axis];
     HDF5_HANDLE space = H5Screate_simple(header->axes, shape, NULL);
-    output->types[index] = hdf5_native_type(header->type);
-    output->datasets[index] = H5Dcreate2(output->file, header->name, output->types[index], space,
-                                         H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    if (output->datasets[index] < 0)
+    HDF5_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    HDF5_HANDLE dataset = H5Dcreate2(file, header->name, hdf5_native_type(header->type), space,
+                                     H5P_DEFAULT, creation, H5P_DEFAULT);
+    if (dataset < 0)
         return FAIL_HDF5(why);
-    return write_text(output->datasets[index], HDF5_AXES, header->axis_names, why);
+    return write_text(dataset, HDF5_AXES, header->axis_names, why);
 }
 
-static parhelion_status check(const result_layout *layout, int64_t *writer_bytes, failure *why) {
-    (void)layout, (void)why;
-    *writer_bytes = 0;
+static parhelion_status close_file(hid_t *file, failure *why) {
+    const herr_t closed = H5Fclose(*file);
+    *file = H5I_INVALID_HID;
+    return closed < 0 ? FAIL_HDF5(why) : PARHELION_OK;
+}
+
+/* MPI reports a full disk badly, so the space is taken first, where the file system can do that. */
+static parhelion_status reserve_space(const char *path, failure *why) {
+    const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return FAIL_DATA(why, "%s", strerror(errno));
+    const int error = fallocate(descriptor, 0, 0, lseek(descriptor, 0, SEEK_END)) ? errno : 0;
+    close(descriptor);
+    return error == ENOSPC || error == EDQUOT ? FAIL_DATA(why, "%s", strerror(error))
+                                              : PARHELION_OK;
+}
+
+static parhelion_status lay_out(const char *path, const result_layout *layout, team writers,
+                                failure *why) {
+    HDF5_HANDLE file = H5I_INVALID_HID;
+    TRY(hdf5_create_file(path, &file, why));
+    for (int i = 0; i < layout->count; i++)
+        TRY(create_dataset(file, &layout->arrays[i], why));
+    TRY(close_file(&file, why));
+    return writers.size > 1 ? reserve_space(path, why) : PARHELION_OK;
+}
+
+/* OMPIO overflows a buffer with a path of 250 bytes, and ROMIO takes what precedes a colon for a
+ * type of file system. So MPI gets the bare name, and works in the folder until it has closed it.
+ */
+static parhelion_status enter_folder(hdf5_output *output, failure *why) {
+    output->home = open(".", O_PATH | O_CLOEXEC);
+    if (output->home < 0 || chdir(path_folder(output->path)) != 0)
+        return FAIL_DATA(why, "%s", strerror(errno));
     return PARHELION_OK;
 }
 
-static parhelion_status create(const char *path, const result_layout *layout, void **file,
-                               failure *why) {
+static void leave_folder(const hdf5_output *output) {
+    if (output->home < 0)
+        return;
+    /* The job's paths are absolute, so it can go on even if this fails. */
+    (void)!fchdir(output->home);
+    close(output->home);
+}
+
+static parhelion_status open_for_all(hdf5_output *output, team writers, failure *why) {
+    if (writers.size == 1)
+        return hdf5_reopen_file(output->path, writers, &output->file, why);
+    TRY_ALL(writers, enter_folder(output, why), why);
+    return hdf5_reopen_file(path_file_name(output->path), writers, &output->file, why);
+}
+
+static parhelion_status check(const result_layout *layout, int64_t *row_bytes, failure *why) {
+    (void)layout, (void)why;
+    *row_bytes = 0;
+    return PARHELION_OK;
+}
+
+static parhelion_status create(const char *path, const result_layout *layout, file_share share,
+                               void **file, failure *why) {
+    const team writers = share.writers;
     hdf5_output *output = *file = pool_allocate(sizeof *output);
-    TRY(hdf5_create_file(path, &output->file, why));
-    for (int i = 0; i < layout->count; i++)
-        TRY(create_dataset(output, i, &layout->arrays[i], why));
+    *output = (hdf5_output){.path = path, .home = -1};
+    TRY_ALL(writers, writers.rank == 0 ? lay_out(path, layout, writers, why) : PARHELION_OK, why);
+    TRY(open_for_all(output, writers, why));
+    for (int i = 0; i < layout->count; i++) {
+        output->types[i] = hdf5_native_type(layout->arrays[i].type);
+        output->datasets[i] = H5Dopen2(output->file, layout->arrays[i].name, H5P_DEFAULT);
+        if (output->datasets[i] < 0)
+            return FAIL_HDF5(why);
+    }
     return PARHELION_OK;
 }
 
@@ -94,23 +165,23 @@ static parhelion_status flush(void *file, int64_t *clipped_pixels, failure *why)
     hdf5_output *output = file;
     *clipped_pixels = 0;
     close_datasets(output);
-    return H5Fflush(output->file, H5F_SCOPE_LOCAL) < 0 ? FAIL_HDF5(why) : PARHELION_OK;
+    return close_file(&output->file, why);
 }
 
 static parhelion_status finish(void *file, const summary *facts, const char *job, failure *why) {
     hdf5_output *output = file;
+    TRY(hdf5_reopen_file(output->path, TEAM_OF_ONE, &output->file, why));
     TRY(write_job(output->file, job, why));
     for (int i = 0; i < facts->count; i++)
         TRY(write_entry(output->file, &facts->entries[i], why));
-    const herr_t closed = H5Fclose(output->file);
-    output->file = H5I_INVALID_HID;
-    return closed < 0 ? FAIL_HDF5(why) : PARHELION_OK;
+    return close_file(&output->file, why);
 }
 
 static void close_output(void *file) {
     hdf5_output *output = file;
     close_datasets(output);
     hdf5_release(&output->file);
+    leave_folder(output);
 }
 
 static const char *recall(const char *path, const char *key) {

@@ -1,5 +1,5 @@
-/* Slabs gather in memory and are encoded at the end, since a NaN anywhere calls for transparency.
- */
+/* Each rank keeps its rows in memory until the end, since a NaN anywhere calls for transparency.
+ * Then they pass through rank 0's encoder, a piece at a time. */
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -11,7 +11,7 @@
 
 #define KEYWORD_PREFIX "parhelion "
 
-enum { MAX_SIDE = 1000000000 };
+enum { MAX_SIDE = 1000000000, PIECE_BYTES = 1 << 20 };
 
 typedef struct picture {
     int64_t frames, height, width, colours;
@@ -20,7 +20,9 @@ typedef struct picture {
 typedef struct png_output {
     result_layout layout;
     picture size;
-    char *samples; /* colours and then alpha, for every pixel */
+    file_share share;
+    int64_t row_bytes, piece_rows;
+    char *samples; /* colours and then alpha, for every pixel of this rank's rows */
     bool has_alpha;
     int64_t clipped_pixels;
     FILE *stream;
@@ -41,11 +43,7 @@ static picture picture_of(const array_header *header, const int64_t *lengths, in
                      along(header, lengths, 'c', otherwise)};
 }
 
-static int64_t pixel_bytes(const result_layout *layout, picture size) {
-    return (size.colours + 1) * parhelion_type_size(layout->sample_type);
-}
-
-static parhelion_status check(const result_layout *layout, int64_t *writer_bytes, failure *why) {
+static parhelion_status check(const result_layout *layout, int64_t *row_bytes, failure *why) {
     const picture size = picture_of(&layout->arrays[0], layout->arrays[0].shape, 1);
     if (size.frames != 1)
         return FAIL_JOB(why,
@@ -62,7 +60,7 @@ static parhelion_status check(const result_layout *layout, int64_t *writer_bytes
     if (layout->black == layout->white)
         return FAIL_JOB(why, "the data are not 8- or 16-bit samples, so give the values of black "
                              "and white as output_range: [lo, hi], or write .h5");
-    *writer_bytes = size.height * size.width * pixel_bytes(layout, size);
+    *row_bytes = size.width * (size.colours + 1) * parhelion_type_size(layout->sample_type);
     return PARHELION_OK;
 }
 
@@ -71,24 +69,36 @@ static void write_bytes(png_structp png, png_bytep bytes, size_t count) {
         png_error(png, strerror(errno));
 }
 
-static parhelion_status create(const char *path, const result_layout *layout, void **file,
-                               failure *why) {
-    png_output *output = *file = pool_allocate(sizeof *output);
-    output->layout = *layout;
-    output->size = picture_of(&layout->arrays[0], layout->arrays[0].shape, 1);
-    int64_t bytes = 0;
-    TRY(check(layout, &bytes, why));
+static parhelion_status allocate_samples(png_output *output, failure *why) {
+    const int64_t own = output->share.rows.count;
+    output->piece_rows = (PIECE_BYTES + output->row_bytes - 1) / output->row_bytes;
+    const int64_t bytes = (own > output->piece_rows ? own : output->piece_rows) * output->row_bytes;
+    output->samples = malloc((size_t)bytes);
+    if (!output->samples)
+        return FAIL_MEMORY(why, "no memory for a picture of %" PRId64 " bytes", bytes);
+    memset(output->samples, 0xff, (size_t)(own * output->row_bytes)); /* opaque */
+    return PARHELION_OK;
+}
+
+static parhelion_status open_encoder(png_output *output, const char *path, failure *why) {
     output->stream = fopen(path, "wb");
     if (!output->stream)
         return FAIL_DATA(why, "%s", strerror(errno));
     output->png =
         png_create_write_struct(PNG_LIBPNG_VER_STRING, why, picture_on_error, picture_on_warning);
     output->info = png_create_info_struct(output->png);
-    output->samples = malloc((size_t)bytes);
-    if (!output->info || !output->samples)
-        return FAIL_MEMORY(why, "no memory for a picture of %" PRId64 " bytes", bytes);
-    memset(output->samples, 0xff, (size_t)bytes); /* opaque */
-    return PARHELION_OK;
+    return output->info ? PARHELION_OK : FAIL_MEMORY(why, "no memory for libpng");
+}
+
+static parhelion_status create(const char *path, const result_layout *layout, file_share share,
+                               void **file, failure *why) {
+    png_output *output = *file = pool_allocate(sizeof *output);
+    output->layout = *layout;
+    output->size = picture_of(&layout->arrays[0], layout->arrays[0].shape, 1);
+    output->share = share;
+    TRY(check(layout, &output->row_bytes, why));
+    TRY(allocate_samples(output, why));
+    return share.writers.rank == 0 ? open_encoder(output, path, why) : PARHELION_OK;
 }
 
 static void store_colours(png_output *output, int64_t first_pixel, int64_t pixels,
@@ -139,7 +149,8 @@ static parhelion_status write_slab(void *file, int array, const slab *box, const
     const picture start = picture_of(header, box->start, 0);
     const picture count = picture_of(header, box->count, 1);
     for (int64_t row = 0; row < count.height; row++) {
-        const int64_t first = (start.height + row) * output->size.width + start.width;
+        const int64_t own_row = start.height + row - output->share.rows.first;
+        const int64_t first = own_row * output->size.width + start.width;
         if (array == 0)
             store_colours(output, first, count.width, values, row * count.width);
         else if (strcmp(header->name, RESULT_ALPHA) == 0)
@@ -148,7 +159,20 @@ static parhelion_status write_slab(void *file, int array, const slab *box, const
     return PARHELION_OK;
 }
 
-static void encode(const png_output *output) {
+/* Calls of libpng, which may jump out. */
+typedef void encoder_step(const png_output *output, const void *argument);
+
+static parhelion_status encode(const png_output *output, encoder_step *step, const void *argument,
+                               failure *why) {
+    png_set_error_fn(output->png, why, picture_on_error, picture_on_warning);
+    if (setjmp(png_jmpbuf(output->png)))
+        return PARHELION_ERROR_DATA;
+    step(output, argument);
+    return PARHELION_OK;
+}
+
+static void write_header(const png_output *output, const void *unused) {
+    (void)unused;
     png_structp png = output->png;
     const picture size = output->size;
     const int colour_type = (size.colours == 3 ? PNG_COLOR_MASK_COLOR : 0) |
@@ -166,23 +190,56 @@ static void encode(const png_output *output) {
     picture_use_host_order(png);
     if (!output->has_alpha)
         png_set_filler(png, 0, PNG_FILLER_AFTER);
-    const int64_t row_bytes = size.width * pixel_bytes(&output->layout, size);
-    for (int64_t row = 0; row < size.height; row++)
-        png_write_row(png, (png_const_bytep)output->samples + row * row_bytes);
+}
+
+static void write_rows(const png_output *output, const void *count) {
+    for (int64_t row = 0; row < *(const int64_t *)count; row++)
+        png_write_row(output->png, (png_const_bytep)output->samples + row * output->row_bytes);
+}
+
+/* Each piece follows its number of rows, and 0 ends them. */
+static void send_rows(const png_output *output) {
+    for (int64_t done = 0, rows = 1; rows > 0; done += rows) {
+        const int64_t left = output->share.rows.count - done;
+        rows = left < output->piece_rows ? left : output->piece_rows;
+        team_send(output->share.writers, 0, &rows, sizeof rows);
+        team_send(output->share.writers, 0, output->samples + done * output->row_bytes,
+                  rows * output->row_bytes);
+    }
+}
+
+/* Overwrites this rank's own rows. */
+static int64_t receive_rows(const png_output *output, int from) {
+    int64_t rows = 0;
+    team_receive(output->share.writers, from, &rows, sizeof rows);
+    team_receive(output->share.writers, from, output->samples, rows * output->row_bytes);
+    return rows;
+}
+
+/* Goes on receiving after a failure, since the others wait until their rows are taken. */
+static parhelion_status encode_all_rows(const png_output *output, failure *why) {
+    parhelion_status status = encode(output, write_header, NULL, why);
+    if (status == PARHELION_OK)
+        status = encode(output, write_rows, &output->share.rows.count, why);
+    for (int from = 1; from < output->share.writers.size; from++)
+        for (int64_t rows = receive_rows(output, from); rows > 0; rows = receive_rows(output, from))
+            status = status == PARHELION_OK ? encode(output, write_rows, &rows, why) : status;
+    return status;
 }
 
 static parhelion_status flush(void *file, int64_t *clipped_pixels, failure *why) {
-    const png_output *output = file;
+    png_output *output = file;
     *clipped_pixels = output->clipped_pixels;
-    png_set_error_fn(output->png, why, picture_on_error, picture_on_warning);
-    if (setjmp(png_jmpbuf(output->png)))
-        return PARHELION_ERROR_DATA;
-    encode(output);
+    output->has_alpha = team_any(output->share.writers, output->has_alpha);
+    if (output->share.writers.rank == 0)
+        return encode_all_rows(output, why);
+    send_rows(output);
     return PARHELION_OK;
 }
 
 /* Pictures get passed around, so they keep no paths or machine names. */
-static void write_marks(const png_output *output, const summary *facts) {
+static void write_ending(const png_output *output, const void *argument) {
+    const summary *facts = argument;
     for (const summary_entry *entry = facts->entries; entry < facts->entries + facts->count;
          entry++) {
         if (strcmp(entry->key, SUMMARY_IDENTITY) != 0 &&
@@ -193,16 +250,13 @@ static void write_marks(const png_output *output, const summary *facts) {
                                .text = (png_charp)entry->text};
         png_set_text(output->png, output->info, &text, 1);
     }
+    png_write_end(output->png, output->info);
 }
 
 static parhelion_status finish(void *file, const summary *facts, const char *job, failure *why) {
     (void)job;
     const png_output *output = file;
-    png_set_error_fn(output->png, why, picture_on_error, picture_on_warning);
-    if (setjmp(png_jmpbuf(output->png)))
-        return PARHELION_ERROR_DATA;
-    write_marks(output, facts);
-    png_write_end(output->png, output->info);
+    TRY(encode(output, write_ending, facts, why));
     return fflush(output->stream) != 0 ? FAIL_DATA(why, "%s", strerror(errno)) : PARHELION_OK;
 }
 

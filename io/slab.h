@@ -6,6 +6,7 @@
 #include "io/failure.h"
 #include "io/pool.h"
 #include "io/summary.h"
+#include "io/team.h"
 
 /* A box within an array. In memory, its values are dense and row-major. */
 typedef struct slab {
@@ -119,18 +120,26 @@ typedef struct result_layout {
     double black, white;
 } result_layout;
 
+/* Who writes a file. Ranks that share a frame hold its rows in rank order. */
+typedef struct file_share {
+    team writers;
+    parhelion_range rows; /* of each frame that this rank has */
+} file_share;
+
+/* `create`, `flush` and `close` are collective. Any call may fail on some ranks only, so the caller
+ * has them agree before the next of these. */
 typedef struct slab_writer {
     bool clips; /* whether the format has a limited range */
-    /* Refuses what the format cannot hold. Gives the memory that writing takes. */
-    parhelion_status (*check)(const result_layout *layout, int64_t *writer_bytes, failure *why);
+    /* Refuses what the format cannot hold. Gives the memory that writing takes for each row. */
+    parhelion_status (*check)(const result_layout *layout, int64_t *row_bytes, failure *why);
     /* Unless `*file` is still NULL it must be closed, even after a failure. */
-    parhelion_status (*create)(const char *path, const result_layout *layout, void **file,
-                               failure *why);
+    parhelion_status (*create)(const char *path, const result_layout *layout, file_share share,
+                               void **file, failure *why);
     parhelion_status (*write)(void *file, int array, const slab *box, const void *values,
                               failure *why);
-    /* Follows the last slab. */
+    /* Follows the last slab. The pixels are this rank's. */
     parhelion_status (*flush)(void *file, int64_t *clipped_pixels, failure *why);
-    /* Follows `flush`, and completes the file with as much of the two as the format keeps. */
+    /* Follows `flush` on rank 0, and completes the file with what the format keeps of the two. */
     parhelion_status (*finish)(void *file, const summary *facts, const char *job, failure *why);
     void (*close)(void *file);
     /* A text entry of the summary in an earlier output; NULL if it is missing or unreadable. */
@@ -139,6 +148,9 @@ typedef struct slab_writer {
 
 /* Picks the writer by the file's extension. */
 parhelion_status writer_for(const char *path, const slab_writer **writer, failure *why);
+
+/* Precedes MPI_Init(). A process without MPI need not call it. */
+void formats_start(void);
 
 extern const slab_reader hdf5_reader, png_reader;
 extern const slab_writer hdf5_writer, png_writer;

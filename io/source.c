@@ -85,9 +85,16 @@ static int64_t slab_bytes(const view *seen, const slab *box) {
     return element_count(header->axes, box->count) * parhelion_type_size(header->type);
 }
 
-static int64_t scratch_bytes(const source *input, const view *seen) {
-    const slab box = view_slab(seen, &(frame_rows){.rows = seen->shape.length[AXIS_Y]});
-    return seen->stored.reader_bytes + (reads_directly(input, seen) ? 0 : slab_bytes(seen, &box));
+int64_t source_scratch_bytes(const source *input, int64_t rows) {
+    int64_t most = 0;
+    for (int64_t i = 0; rows > 0 && i < input->file_count; i++) {
+        const view *seen = &input->files[i].seen;
+        const slab box = view_slab(seen, &(frame_rows){.rows = rows});
+        const int64_t bytes =
+            seen->stored.reader_bytes + (reads_directly(input, seen) ? 0 : slab_bytes(seen, &box));
+        most = bytes > most ? bytes : most;
+    }
+    return most;
 }
 
 parhelion_status source_open(const array_spec *spec, array_role role, source *input, failure *why) {
@@ -98,11 +105,8 @@ parhelion_status source_open(const array_spec *spec, array_role role, source *in
     TRY(apply_window(spec, AXIS_T, &skipped, &input->shape.length[AXIS_T], why));
     if (input->shape.length[AXIS_T] == 0)
         return FAIL_DATA(why, "%s has no frames", spec->files.items[0]);
-    for (int64_t i = 0; i < input->file_count; i++) {
+    for (int64_t i = 0; i < input->file_count; i++)
         input->files[i].first_frame -= skipped;
-        const int64_t bytes = scratch_bytes(input, &input->files[i].seen);
-        input->scratch_bytes = bytes > input->scratch_bytes ? bytes : input->scratch_bytes;
-    }
     return PARHELION_OK;
 }
 
@@ -159,7 +163,7 @@ static parhelion_status stage(source *input, const slab *box, failure *why) {
 static parhelion_status read_rows(source *input, const source_file *file, const frame_rows *wanted,
                                   failure *why) {
     const slab box = view_slab(&file->seen, wanted);
-    if (slab_bytes(&file->seen, &box) == 0)
+    if (wanted->rows == 0 || slab_bytes(&file->seen, &box) == 0)
         return PARHELION_OK;
     TRY(switch_to(input, file, why));
     if (reads_directly(input, &file->seen))

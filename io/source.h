@@ -15,7 +15,6 @@ typedef struct source {
     image_shape shape;
     parhelion_type type;
     bool has_alpha;
-    int64_t scratch_bytes; /* the memory that reading a frame takes, besides the frame */
     int64_t file_count;
     source_file *files;
 
@@ -30,6 +29,8 @@ typedef struct source {
 parhelion_status source_open(const array_spec *spec, array_role role, source *input, failure *why);
 /* The file of a frame. A source without a frame axis gives the same for every frame. */
 const source_file *source_file_of(const source *input, int64_t frame);
+/* The memory that reading this many rows of a frame takes, besides the rows. */
+int64_t source_scratch_bytes(const source *input, int64_t rows);
 /* `wanted.type` is the source's. Frames count from the start of the source. */
 parhelion_status source_read(source *input, frame_rows wanted, failure *why);
 /* Whether the two are sure to give the same bytes, so that one need not be read. */

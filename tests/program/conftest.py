@@ -60,16 +60,21 @@ def built_in(program):
     return yaml.safe_load(subprocess.check_output([program, "--version"]))
 
 
-def mpirun(ranks):
-    """The words that start a command on this many ranks."""
-    if not shutil.which("mpirun"):
-        pytest.skip("no mpirun")
-    settings = [f"{name}={value}" for name, value in MPI_SETTINGS.items()]
-    return ["env", *settings, "mpirun", "-n", str(ranks)]
+@pytest.fixture(scope="session")
+def mpirun():
+    """mpirun(ranks) gives the words that start a command on that many ranks."""
+
+    def words(ranks):
+        if not shutil.which("mpirun"):
+            pytest.skip("no mpirun")
+        settings = [f"{name}={value}" for name, value in MPI_SETTINGS.items()]
+        return ["env", *settings, "mpirun", "-n", str(ranks)]
+
+    return words
 
 
 @pytest.fixture
-def run(program, tmp_path, monkeypatch):
+def run(program, mpirun, tmp_path, monkeypatch):
     """run(*words, expect=0) runs the program in tmp_path, where the test itself runs too.
 
     `ranks` starts that many under mpirun; with `communicator=nccl` they can share one GPU.

@@ -1,13 +1,10 @@
-"""The command line, the help, and runs under mpirun."""
+"""The command line and the help."""
 
-import os
-import shutil
 import subprocess
 
-import numpy as np
 import pytest
 import yaml
-from files import load, noise, save, save_png
+from files import noise, save, save_png
 
 
 @pytest.fixture
@@ -76,39 +73,3 @@ def test_a_lone_process_starts_no_mpi(run, monkeypatch):
     monkeypatch.setenv("OMPI_MCA_pml", "absent")  # would make MPI_Init fail
     save("a.h5", a=noise(3, 4))
     assert run("image", "data=a.h5", "output=x.h5").summary["ranks"] == 1
-
-
-@pytest.fixture
-def on_three_ranks(run, tmp_path):
-    if not shutil.which("mpirun"):
-        pytest.skip("no mpirun")
-    settings = {
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        "OMPI_MCA_rmaps_base_oversubscribe": "1",
-        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-        "OMPI_MCA_btl": "^tcp",
-        "ASAN_OPTIONS": "detect_leaks=0",  # Open MPI's own
-    }
-
-    def run_and_collect_codes(*words):
-        launcher = ["mpirun", "-n", "3", "sh", "-c", '"$@"; echo $? >>codes', "sh"]
-        result = run("image", *words, launcher=launcher, env=os.environ | settings)
-        return result, (tmp_path / "codes").read_text().split()
-
-    return run_and_collect_codes
-
-
-def test_several_ranks_give_one_result(on_three_ranks):
-    save("a.h5", a=np.full((3, 4), 2.0))
-    result, codes = on_three_ranks("data=a.h5", "output=x.h5")
-    assert codes == ["0"] * 3
-    assert result.summary["ranks"] == 3
-    assert result.stderr.count("rank 0 does this job alone") == 1
-    assert load() == pytest.approx(2)
-
-
-def test_every_rank_gets_the_exit_code_of_a_failure(on_three_ranks):
-    result, codes = on_three_ranks("data=absent.h5", "output=x.h5")
-    assert codes == ["3"] * 3
-    assert result.stderr.count("absent.h5") == 1

@@ -121,7 +121,7 @@ DATA = noise(4, 5)
         ({"data": "null", "gradient_x": DATA, "data_weight": 1}, 2, "data_weight needs data"),
         ({"data": "null", "gradient_x": 1}, 2, "nothing gives the image's shape"),
         ({"data": noise(3, 4, 5, 1), "guide": noise(2, 4, 5, 1)}, 3, "guide has 2 frames, but"),
-        ({"method": "jacobi"}, 2, "method must be auto or cholesky"),
+        ({"method": "jacobi"}, 2, "method must be auto, cholesky or multigrid"),
     ],
 )
 def test_a_bad_problem_is_refused(refused, keys, code, cause):

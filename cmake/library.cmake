@@ -1,4 +1,4 @@
-# libparhelion and its back ends. No target here sees MPI or HDF5, and only one sees CUDA.
+# libparhelion and its back ends. No target here sees MPI or HDF5, and only modules see CUDA.
 
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
@@ -34,4 +34,5 @@ target_include_directories(parhelion PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(parhelion PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 if(TARGET parhelion_cuda)
     add_dependencies(parhelion parhelion_cuda)
+    add_subdirectory(nccl)
 endif()

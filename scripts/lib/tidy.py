@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # Built only where their library is found. Any other source that is not built is an error.
-OPTIONAL_SOURCES = ("*cudss*",)
+OPTIONAL_SOURCES = ("*cudss*", "nccl/*")
 
 
 def preprocessor_flags(words: list[str]) -> list[str]:

@@ -64,6 +64,30 @@ BODY void sum_run(const ph_region_args *args, int y, int run) {
     }
 }
 
+BODY void list_piece(const ph_region_args *args, int edge, int x) {
+    const int32_t region = region_of(args, pixel_at(args, edge * (args->stencil.height - 1), x));
+    const bool floats = region >= 0, summed = floats && args->sums;
+    ph_piece *piece = &args->pieces[pixel_at(args, edge, x)];
+    piece->rank = floats ? args->rank : 0;
+    piece->node = region + 1;
+    piece->size = summed ? args->sizes[region] : floats;
+    for (int l = 0; l < PH_LANES; l++)
+        piece->sums[l] = summed ? args->sums[(int64_t)region * PH_LANES + l] : 0;
+}
+
+BODY void adopt_piece(const ph_region_args *args, int y, int index) {
+    (void)y;
+    const ph_piece *piece = &args->pieces[index];
+    const int64_t region = piece->node - 1;
+    if (piece->size == 0)
+        args->parents[piece->node] = 0;
+    if (!args->sums)
+        return;
+    args->sizes[region] = piece->size;
+    for (int l = 0; l < PH_LANES; l++)
+        args->sums[region * PH_LANES + l] = piece->sums[l];
+}
+
 BODY void subtract_mean(const ph_region_args *args, int y, int x) {
     const int32_t pixel = pixel_at(args, y, x), region = region_of(args, pixel);
     if (region < 0)
@@ -79,6 +103,8 @@ MAP_KERNEL(join, ph_region_args)
 MAP_KERNEL(count_root, ph_region_args)
 MAP_KERNEL(erase_pixel, ph_region_args)
 MAP_KERNEL(sum_run, ph_region_args)
+MAP_KERNEL(list_piece, ph_region_args)
+MAP_KERNEL(adopt_piece, ph_region_args)
 MAP_KERNEL(subtract_mean, ph_region_args)
 
 static void label(ph_queue *queue, const ph_region_args *args) {
@@ -91,10 +117,32 @@ static void erase(ph_queue *queue, const ph_region_args *args) {
     launch_erase_pixel(queue, args, args->stencil.height, args->stencil.width);
 }
 
-static void centre(ph_queue *queue, const ph_region_args *args) {
+static void sum(ph_queue *queue, const ph_region_args *args) {
     const int64_t pixels = (int64_t)args->stencil.height * args->stencil.width;
     launch_sum_run(queue, args, 1, (int)PH_CEIL_DIVIDE(pixels, RUN));
+}
+
+static void list_edges(ph_queue *queue, const ph_region_args *args) {
+    launch_list_piece(queue, args, 2, args->stencil.width);
+}
+
+static void adopt(ph_queue *queue, const ph_region_args *args, int count) {
+    launch_adopt_piece(queue, args, 1, count);
+}
+
+static void subtract(ph_queue *queue, const ph_region_args *args) {
     launch_subtract_mean(queue, args, args->stencil.height, args->stencil.width);
 }
 
-PH_TABLE ph_region_kernels ph_region_table = {.label = label, .erase = erase, .centre = centre};
+static void centre(ph_queue *queue, const ph_region_args *args) {
+    sum(queue, args);
+    subtract(queue, args);
+}
+
+PH_TABLE ph_region_kernels ph_region_table = {.label = label,
+                                              .sum = sum,
+                                              .list_edges = list_edges,
+                                              .adopt = adopt,
+                                              .erase = erase,
+                                              .subtract = subtract,
+                                              .centre = centre};

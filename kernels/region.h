@@ -4,13 +4,21 @@
 
 #include "kernels/stencil.h"
 
+/* A region's part within one rank's rows. The ground is one piece, all zero, for every rank. */
+typedef struct ph_piece {
+    int32_t rank, node;            /* its root */
+    uint64_t size, sums[PH_LANES]; /* its tally; the size is zero only on the ground */
+} ph_piece;
+
 typedef struct ph_region_args {
     ph_stencil stencil;
+    int32_t rank;
+    ph_piece *pieces;
     int32_t *parents; /* a forest: node 0 is the ground, and pixel p is node p + 1 */
     uint64_t *count;  /* of floating regions */
     ph_lanes *x;
-    /* For centring, each indexed by a region's first pixel. Sums are in fixed point, so that the
-     * order of atomic additions cannot show. */
+    /* Only for centring, each indexed by a region's first pixel. Sums are in fixed point, so that
+     * the order of atomic additions cannot show. */
     uint64_t *sums; /* PH_LANES each */
     uint64_t *sizes;
     double unit[PH_LANES]; /* of the fixed point: a power of two */
@@ -19,9 +27,15 @@ typedef struct ph_region_args {
 typedef void ph_region_kernel(ph_queue *queue, const ph_region_args *args);
 
 typedef struct ph_region_kernels {
-    ph_region_kernel *label;  /* adds to `count` */
-    ph_region_kernel *erase;  /* x = NaN in each region */
-    ph_region_kernel *centre; /* x -= its region's mean; `sums` and `sizes` start from zero */
+    ph_region_kernel *label; /* adds to `count` */
+    ph_region_kernel *sum;   /* adds to `sums` and `sizes` */
+    /* Writes to `pieces` the piece of each pixel in the first row, and then in the last. */
+    ph_region_kernel *list_edges;
+    /* Gives the nodes in `pieces` their tallies, or grounds them. */
+    void (*adopt)(ph_queue *queue, const ph_region_args *args, int count);
+    ph_region_kernel *erase;    /* x = NaN in each region */
+    ph_region_kernel *subtract; /* x -= its region's mean */
+    ph_region_kernel *centre;   /* sum, then subtract */
 } ph_region_kernels;
 
 PH_DECLARE_TABLE ph_region_kernels ph_region_table;

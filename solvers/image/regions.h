@@ -20,7 +20,8 @@ typedef struct ph_regions {
     int64_t all_pixels;         /* of all ranks */
 } ph_regions;
 
-/* Subtracts from each floating region its mean, or erases it to NaN. Counts those of all ranks. */
+/* Subtracts from each floating region its mean, or erases it to NaN. Counts those of all ranks.
+ * The last kernel is only queued. A call that is not shared neither communicates nor allocates. */
 parhelion_status ph_settle_regions(const ph_regions *regions, int64_t *count);
 
 #endif

@@ -12,10 +12,28 @@ set(environment
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_plm_rsh_agent=false
     ASAN_OPTIONS=detect_leaks=0)
-foreach(ranks RANGE 1 4)
-    add_test(NAME communicator_mpi_${ranks}
-             COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
-                     $<TARGET_FILE:test_communicator> ${MPIEXEC_POSTFLAGS})
-    set_tests_properties(communicator_mpi_${ranks} PROPERTIES
-                         ENVIRONMENT "${environment}" PROCESSORS ${ranks} TIMEOUT 120)
-endforeach()
+
+# add_mpi_tests(NAME TARGET ARGUMENTS...) runs the target on 1 to 4 ranks.
+function(add_mpi_tests name target)
+    foreach(ranks RANGE 1 4)
+        add_test(NAME ${name}_${ranks}
+                 COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
+                         $<TARGET_FILE:${target}> ${MPIEXEC_POSTFLAGS} ${ARGN})
+        set_tests_properties(${name}_${ranks} PROPERTIES ENVIRONMENT "${environment}"
+                             PROCESSORS ${ranks} TIMEOUT 120 SKIP_RETURN_CODE 77)
+    endforeach()
+endfunction()
+
+add_mpi_tests(communicator_mpi test_communicator)
+
+# This links the library's objects, and so lies beside the modules, as the library does.
+add_executable(test_ranks ranks.c test_contexts.c test_exchanges.c test_regions.c)
+target_link_libraries(test_ranks PRIVATE test_support parhelion_mpi ${PARHELION_OBJECTS})
+add_dependencies(test_ranks parhelion parhelion_checking)
+set_target_properties(test_ranks PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+add_mpi_tests(ranks_cpu test_ranks cpu host)
+add_mpi_tests(ranks_checking test_ranks checking host)
+add_mpi_tests(ranks_cuda test_ranks cuda host)
+add_mpi_tests(ranks_nccl test_ranks cuda nccl)

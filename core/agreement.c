@@ -24,7 +24,7 @@ parhelion_status ph_broadcast(parhelion_context *context, int root, void *data, 
     return PARHELION_OK;
 }
 
-parhelion_status ph_agree(parhelion_context *context, parhelion_status status) {
+parhelion_status ph_lowest_failure(parhelion_context *context, parhelion_status status) {
     parhelion_communicator *ranks = context->communicator;
     double first = status == PARHELION_OK ? ranks->size : ranks->rank;
     PH_TRY(ph_communicated(context, ranks->all_reduce(ranks, &first, 1, PARHELION_MIN)));

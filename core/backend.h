@@ -66,6 +66,10 @@ typedef struct ph_backend {
     const struct ph_substitute_kernels *substitute;
     const struct ph_image_kernels *image;
     const struct ph_region_kernels *region;
+    const struct ph_move_kernels *move;
+    const struct ph_coarsen_kernels *coarsen;
+    const struct ph_cycle_kernels *cycle;
+    const struct ph_conjugate_kernels *conjugate;
 } ph_backend;
 
 /* Built into the library. The other back ends are modules. */

@@ -27,14 +27,14 @@ static parhelion_status choose_device(parhelion_context *context,
                                       const parhelion_context_options *options) {
     parhelion_communicator *ranks = context->communicator;
     const bool automatic = options->device == PARHELION_DEVICE_AUTO;
-    const double request = options->device * (PARHELION_TRANSPORT_HOST + 1) + options->transport;
-    double most[] = {request, -request, automatic && ph_gpu_expected()};
-    PH_TRY(ph_communicated(context, ranks->all_reduce(ranks, most, 3, PARHELION_MAX)));
-    if (most[0] != -most[1])
+    const double device = options->device, transport = options->transport;
+    double most[] = {automatic && ph_gpu_expected(), device, -device, transport, -transport};
+    PH_TRY(ph_communicated(context, ranks->all_reduce(ranks, most, 5, PARHELION_MAX)));
+    if (most[1] != -most[2] || most[3] != -most[4])
         return PH_FAIL(&context->error, PARHELION_ERROR_ARGUMENT,
                        "all ranks must ask for the same device and transport");
     context->device = !automatic    ? options->device
-                      : most[2] > 0 ? PARHELION_DEVICE_CUDA
+                      : most[0] > 0 ? PARHELION_DEVICE_CUDA
                                     : PARHELION_DEVICE_CPU;
     return PARHELION_OK;
 }
@@ -150,4 +150,5 @@ void ph_replay(parhelion_context *context, const ph_recording *recording) {
 void ph_forget(parhelion_context *context, ph_recording *recording) {
     if (recording->graph)
         context->backend->forget(recording);
+    recording->graph = NULL;
 }

@@ -6,8 +6,14 @@
 
 #include "core/context.h"
 
-/* Collective. If any rank failed, all return the status and the message of the lowest that did. */
-parhelion_status ph_agree(parhelion_context *context, parhelion_status status);
+parhelion_status ph_lowest_failure(parhelion_context *context, parhelion_status status);
+
+/* Collective. If any rank failed, all return the status and the message of the lowest that did.
+ * It is inline to show static analysis that a failure never comes back as a success. */
+static inline parhelion_status ph_agree(parhelion_context *context, parhelion_status status) {
+    const parhelion_status agreed = ph_lowest_failure(context, status);
+    return agreed != PARHELION_OK ? agreed : status;
+}
 
 /* Collective. Gives all ranks the root's copy of a few bytes of host memory. */
 parhelion_status ph_broadcast(parhelion_context *context, int root, void *data, int bytes);

@@ -1,6 +1,6 @@
 # Each back end compiles these against its own shapes.h. Exact kernels round every product.
 set(exact_kernels image.c)
-set(kernels factor.c region.c substitute.c ${exact_kernels})
+set(kernels coarsen.c conjugate.c cycle.c factor.c move.c region.c substitute.c ${exact_kernels})
 list(TRANSFORM exact_kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(TRANSFORM kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 

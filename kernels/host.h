@@ -11,6 +11,7 @@
 
 #define BODY static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 8")
+#define LANE_LOOP _Pragma("omp simd")
 
 BODY double inverse_sqrt_or_zero(double value) {
     return value >= DBL_MIN ? 1 / sqrt(value) : 0;
@@ -34,6 +35,10 @@ BODY void atomic_max_u64(uint64_t *place, uint64_t value) {
     while (seen < value && !__atomic_compare_exchange_n(place, &seen, value, true, __ATOMIC_RELAXED,
                                                         __ATOMIC_RELAXED)) {
     }
+}
+
+BODY int32_t atomic_add_i32(int32_t *place, int32_t value) {
+    return __atomic_fetch_add(place, value, __ATOMIC_RELAXED);
 }
 
 BODY int32_t atomic_load_i32(const int32_t *place) {

@@ -3,9 +3,6 @@
 
 #include "shapes.h"
 
-/* The equations are multiplied by this, so that even subnormal weights factor in full precision. */
-#define BOOST 0x1p256
-
 enum { SIDES = 4 }; /* east, south, west, north */
 
 BODY int64_t place_of(const ph_view *view, int y, int x, int channel) {
@@ -58,7 +55,7 @@ BODY bool is_held(const ph_image_args *args, int y, int x) {
 BODY ph_fault fault_of(const ph_image_args *args, int input, double value) {
     const bool is_edge = input == PH_WEIGHT_X || input == PH_WEIGHT_Y;
     if (isnan(value))
-        return input == PH_DATA ? PH_SOUND : PH_NAN;
+        return input == PH_DATA || input == PH_GUESS ? PH_SOUND : PH_NAN;
     if (isinf(value))
         return PH_INFINITE;
     if (value < 0 && (is_edge || input == PH_DATA_WEIGHT || input == PH_GUIDE))
@@ -138,7 +135,7 @@ BODY edge edge_at(const ph_image_args *args, int y, int x, int side) {
     e.weight = 0;
     if (e.exists)
         e.weight =
-            BOOST * load(weights, e.from_y, e.from_x, args->first_channel) * args->smoothness;
+            PH_BOOST * load(weights, e.from_y, e.from_x, args->first_channel) * args->smoothness;
     return e;
 }
 
@@ -154,7 +151,7 @@ BODY double datum(const ph_image_args *args, int y, int x, int lane) {
 }
 
 BODY double unboosted_square(double value) {
-    return (value * (1 / BOOST)) * (value * (1 / BOOST));
+    return (value * (1 / PH_BOOST)) * (value * (1 / PH_BOOST));
 }
 
 #define FOR_LANES(lane, args)                                                                      \
@@ -162,11 +159,12 @@ BODY double unboosted_square(double value) {
     for (int lane = 0; lane < PH_LANES; lane++)                                                    \
         if (lane < (args)->lanes)
 
-/* A held pixel becomes an equation of its own, and its edges become its neighbours' mass. */
+/* A held pixel becomes an equation of its own, as heavy as its neighbours', and its edges become
+ * their mass. */
 BODY void assemble_pixel(const ph_image_args *args, int y, int x, double *totals) {
     const double d = data_weight(args, y, x, args->first_channel);
     const bool held = d < 0;
-    double mass = BOOST * (held ? 1 : d);
+    double mass = held ? 0 : PH_BOOST * d;
     ph_lanes b = {{0}};
     if (mass > 0)
         FOR_LANES (l, args)
@@ -178,18 +176,32 @@ BODY void assemble_pixel(const ph_image_args *args, int y, int x, double *totals
         const bool pulls = e.exists && !held, anchors = pulls && is_held(args, e.y, e.x);
         if (side < 2)
             ph_plane(&args->stencil, PH_EAST + side)[pixel] = pulls && !anchors ? e.weight : 0;
-        if (!pulls)
-            continue;
-        mass += anchors ? e.weight : 0;
+        mass += anchors || held ? e.weight : 0;
+        if (pulls)
+            FOR_LANES (l, args)
+                b.lane[l] += e.weight * ((anchors ? datum(args, e.y, e.x, l) : 0) -
+                                         wanted_rise(args, &e, side, l));
+    }
+    if (held) {
+        mass = mass > 0 ? mass : PH_BOOST;
         FOR_LANES (l, args)
-            b.lane[l] += e.weight * ((anchors ? datum(args, e.y, e.x, l) : 0) -
-                                     wanted_rise(args, &e, side, l));
+            b.lane[l] = mass * datum(args, y, x, l);
+    } else if (y >= args->first_own_row && y - args->first_own_row < args->own_rows) {
+        FOR_LANES (l, args)
+            totals[l] += unboosted_square(b.lane[l]);
     }
     ph_plane(&args->stencil, PH_MASS)[pixel] = mass;
     args->x[pixel] = b;
-    if (!held)
-        FOR_LANES (l, args)
-            totals[l] += unboosted_square(b.lane[l]);
+}
+
+BODY void start_pixel(const ph_image_args *args, int y, int x) {
+    const bool held = is_held(args, y, x);
+    ph_lanes value = {{0}};
+    FOR_LANES (l, args) {
+        const double guess = load(&args->inputs[PH_GUESS], y, x, args->first_channel + l);
+        value.lane[l] = held ? datum(args, y, x, l) : args->guessed[l] && !isnan(guess) ? guess : 0;
+    }
+    args->x[pixel_at(args, y, x)] = value;
 }
 
 /* Knuth's exact sum. Flows that nearly cancel must leave no noise for a weak edge to magnify. */
@@ -199,14 +211,15 @@ BODY void add_exactly(double *sum, double *lost, double term) {
     *sum = total;
 }
 
-BODY void measure_pixel(const ph_image_args *args, int y, int x, double *totals) {
+BODY void measure_pixel(const ph_image_args *args, int row, int x, double *totals) {
+    const int y = args->first_own_row + row;
     const ph_lanes here = args->x[pixel_at(args, y, x)];
     const double d = data_weight(args, y, x, args->first_channel);
     ph_lanes residual = {{0}}, lost = {{0}}, magnitude = {{0}};
     if (d > 0)
         FOR_LANES (l, args) {
-            residual.lane[l] = BOOST * d * (datum(args, y, x, l) - here.lane[l]);
-            magnitude.lane[l] = BOOST * d * fabs(here.lane[l]);
+            residual.lane[l] = PH_BOOST * d * (datum(args, y, x, l) - here.lane[l]);
+            magnitude.lane[l] = PH_BOOST * d * fabs(here.lane[l]);
         }
     UNROLL
     for (int side = 0; side < SIDES; side++) {
@@ -241,17 +254,19 @@ BODY void correct_pixel(const ph_image_args *args, int y, int x, double *totals)
     args->x[pixel] = value;
 }
 
-BODY void store_pixel(const ph_image_args *args, int y, int x) {
+BODY void store_pixel(const ph_image_args *args, int row, int x) {
+    const int y = args->first_own_row + row;
     const bool held = is_held(args, y, x);
     const ph_lanes value = args->x[pixel_at(args, y, x)];
     FOR_LANES (l, args)
-        save(&args->result, y, x, args->first_channel + l,
+        save(&args->result, row, x, args->first_channel + l,
              held ? datum(args, y, x, l) : value.lane[l]);
 }
 
 MAP_KERNEL(inspect_pixel, ph_image_args)
 MAP_KERNEL(weigh_pixel, ph_image_args)
 REDUCE_KERNEL(assemble_pixel, ph_image_args, PH_LANES, 0)
+MAP_KERNEL(start_pixel, ph_image_args)
 REDUCE_KERNEL(measure_pixel, ph_image_args, 2 * PH_LANES, PH_LANES)
 REDUCE_KERNEL(correct_pixel, ph_image_args, 0, PH_LANES)
 MAP_KERNEL(store_pixel, ph_image_args)
@@ -259,6 +274,7 @@ MAP_KERNEL(store_pixel, ph_image_args)
 PH_TABLE ph_image_kernels ph_image_table = {.inspect = launch_inspect_pixel,
                                             .weigh = launch_weigh_pixel,
                                             .assemble = launch_assemble_pixel,
+                                            .start = launch_start_pixel,
                                             .measure = launch_measure_pixel,
                                             .correct = launch_correct_pixel,
                                             .store = launch_store_pixel};

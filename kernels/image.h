@@ -7,6 +7,9 @@
 /* The largest magnitude of an input: products of two, and their squares, stay finite. */
 #define PH_LARGEST_INPUT 1e70
 
+/* The equations are multiplied by this, so that even subnormal weights factor in full precision. */
+#define PH_BOOST 0x1p256
+
 /* An array in device memory, or one number. A shared channel has a stride of zero. */
 typedef struct ph_view {
     void *data;
@@ -24,6 +27,7 @@ enum {
     PH_GUIDE,
     PH_GRADIENT_X,
     PH_GRADIENT_Y,
+    PH_GUESS,
     PH_IMAGE_INPUTS
 };
 
@@ -43,19 +47,18 @@ typedef struct ph_inspection {
     uint64_t channels_differ; /* they need a matrix each */
 } ph_inspection;
 
-/* For each lane, over the pixels that are not held; `largest_x` is over all. */
-typedef struct ph_measures {
-    double residual_squared[PH_LANES], rounding_squared[PH_LANES], largest_x[PH_LANES];
-} ph_measures;
-
+/* Rows are counted from the first that the rank holds, which may be a ghost; but `result` and the
+ * kernels `measure` and `store` have only the rank's own rows. Totals are never boosted. */
 typedef struct ph_image_args {
+    int first_own_row, own_rows;
     ph_view inputs[PH_IMAGE_INPUTS], result;
     double smoothness, alpha, epsilon;
     bool keep_data;
     int first_channel, lanes; /* the channels being solved, which share a matrix */
+    bool guessed[PH_LANES];
     ph_stencil stencil;
     ph_lanes *x;
-    ph_lanes *correction; /* NULL unless the solve is refined */
+    ph_lanes *correction; /* NULL unless the solve iterates */
     ph_inspection *inspection;
 } ph_image_args;
 
@@ -67,6 +70,7 @@ typedef struct ph_image_kernels {
     ph_image_map *inspect;
     ph_image_map *weigh;       /* fills the float64 views of weight_x and weight_y from the guide */
     ph_image_reduce *assemble; /* the stencil, and the right-hand side b in `x`; totals |b|^2 */
+    ph_image_map *start;       /* x = the data if held, the guess if `guessed`, and else zero */
     ph_image_reduce *measure;  /* the residual into `correction`; totals ph_measures */
     ph_image_reduce *correct;  /* x += correction; totals the largest change */
     ph_image_map *store;

@@ -8,8 +8,10 @@
  *                                          and raises the `maxes` others, which start from zero;
  *                                          they are combined in an order that only the size decides
  *   TEAM_KERNEL(body, type, members)       body(team, args, item, part), for a group of threads
- * with scratch memory; SIZED_TEAM_KERNEL(body, type) takes the number of members from ph_teams
- * instead
+ *                                          with scratch memory
+ *   SIZED_TEAM_KERNEL(body, type)          the same, with the number of members from ph_teams
+ *
+ * UNROLL goes before a short loop, and LANE_LOOP before one that a CPU should do in one vector.
  *
  * A team writes memory only inside its loops, whose iterations are independent:
  *

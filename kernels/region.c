@@ -134,15 +134,9 @@ static void subtract(ph_queue *queue, const ph_region_args *args) {
     launch_subtract_mean(queue, args, args->stencil.height, args->stencil.width);
 }
 
-static void centre(ph_queue *queue, const ph_region_args *args) {
-    sum(queue, args);
-    subtract(queue, args);
-}
-
 PH_TABLE ph_region_kernels ph_region_table = {.label = label,
                                               .sum = sum,
                                               .list_edges = list_edges,
                                               .adopt = adopt,
                                               .erase = erase,
-                                              .subtract = subtract,
-                                              .centre = centre};
+                                              .subtract = subtract};

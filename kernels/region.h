@@ -35,7 +35,6 @@ typedef struct ph_region_kernels {
     void (*adopt)(ph_queue *queue, const ph_region_args *args, int count);
     ph_region_kernel *erase;    /* x = NaN in each region */
     ph_region_kernel *subtract; /* x -= its region's mean */
-    ph_region_kernel *centre;   /* sum, then subtract */
 } ph_region_kernels;
 
 PH_DECLARE_TABLE ph_region_kernels ph_region_table;

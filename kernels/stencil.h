@@ -17,6 +17,11 @@ typedef struct ph_stencil {
     int64_t plane_stride;
 } ph_stencil;
 
+/* How good a solution is, for each lane. `rounding` is |A| |x|. */
+typedef struct ph_measures {
+    double residual_squared[PH_LANES], rounding_squared[PH_LANES], largest_x[PH_LANES];
+} ph_measures;
+
 PH_ANYWHERE int ph_plane_dy(int plane) {
     return plane >= PH_SOUTH;
 }

@@ -2,13 +2,18 @@
 #ifndef PH_TABLES_H
 #define PH_TABLES_H
 
+#include "kernels/coarsen.h"
+#include "kernels/conjugate.h"
+#include "kernels/cycle.h"
 #include "kernels/factor.h"
 #include "kernels/image.h"
 #include "kernels/region.h"
+#include "kernels/scan.h"
 #include "kernels/substitute.h"
 
 #define PH_KERNEL_TABLES                                                                           \
     .factor = &ph_factor_table, .substitute = &ph_substitute_table, .image = &ph_image_table,      \
-    .region = &ph_region_table
+    .region = &ph_region_table, .move = &ph_move_table, .coarsen = &ph_coarsen_table,              \
+    .cycle = &ph_cycle_table, .conjugate = &ph_conjugate_table
 
 #endif

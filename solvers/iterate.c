@@ -15,6 +15,12 @@ const char *parhelion_stop_reason_name(parhelion_stop_reason reason) {
     }
 }
 
+static bool is_stopped(parhelion_context *context, ph_iteration *iteration) {
+    if (context->monitor && !iteration->asked_to_stop)
+        iteration->asked_to_stop = !context->monitor(context->monitor_user, &iteration->progress);
+    return iteration->shared ? iteration->stopped : iteration->asked_to_stop;
+}
+
 static bool stops(parhelion_context *context, ph_iteration *iteration) {
     const parhelion_progress *progress = &iteration->progress;
     if (iteration->converged)
@@ -23,7 +29,7 @@ static bool stops(parhelion_context *context, ph_iteration *iteration) {
         iteration->stop_reason = PARHELION_STALLED;
     else if (progress->iteration >= progress->max_iterations)
         iteration->stop_reason = PARHELION_MAX_ITERATIONS;
-    else if (context->monitor && !context->monitor(context->monitor_user, progress))
+    else if (is_stopped(context, iteration))
         iteration->stop_reason = PARHELION_STOPPED;
     else
         return false;

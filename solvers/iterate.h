@@ -4,11 +4,32 @@
 
 #include "core/context.h"
 
+#include <float.h>
+#include <math.h>
+
 typedef struct ph_iteration {
     parhelion_progress progress;
     bool converged, stalled;
+    /* Ranks that share a solve must stop together. Their step sets `stopped` if the monitor of any
+     * has `asked_to_stop`, which it can learn along with its sums. */
+    bool shared, asked_to_stop, stopped;
     parhelion_stop_reason stop_reason;
 } ph_iteration;
+
+/* Unlike fmax(), keeps a NaN. */
+static inline double ph_worse(double a, double b) {
+    return isnan(a) || a > b ? a : b;
+}
+
+static inline double ph_relative_residual(double residual_squared, double rhs_squared) {
+    return sqrt(residual_squared) / (rhs_squared > 0 ? sqrt(rhs_squared) : 1);
+}
+
+/* A small residual can hide a wrong solution, so the next correction must also be at most this
+ * share of the largest unknown. */
+static inline double ph_error_allowance(double tolerance) {
+    return fmax(300 * tolerance, 16 * DBL_EPSILON);
+}
 
 /* Takes one step, and updates the residual, `converged` and `stalled`. */
 typedef parhelion_status ph_step(void *solver, ph_iteration *iteration);

@@ -21,6 +21,10 @@ static bool succeeded(ph_gpu *gpu, cudaError_t result, const char *doing) {
     return false;
 }
 
+void ph_cuda_check(ph_queue *queue, cudaError_t result, const char *doing) {
+    (void)succeeded(queue->gpu, result, doing);
+}
+
 static parhelion_status take_status(ph_gpu *gpu) {
     const parhelion_status status = gpu->status;
     gpu->status = PARHELION_OK;
@@ -114,7 +118,7 @@ static parhelion_status open_queue(const parhelion_context_options *options, ph_
 
 static int64_t device_bytes_free(ph_queue *queue) {
     size_t available = 0, total = 0;
-    (void)succeeded(queue->gpu, cudaMemGetInfo(&available, &total), "to query the free memory");
+    ph_cuda_check(queue, cudaMemGetInfo(&available, &total), "to query the free memory");
     return PH_MIN((int64_t)available, queue->gpu->memory_share);
 }
 
@@ -138,19 +142,18 @@ static void *allocate(ph_queue *queue, parhelion_space space, int64_t bytes) {
 }
 
 static void release(ph_queue *queue, parhelion_space space, void *memory) {
-    (void)succeeded(queue->gpu, space == PARHELION_HOST ? cudaFreeHost(memory) : cudaFree(memory),
-                    "to free memory");
+    ph_cuda_check(queue, space == PARHELION_HOST ? cudaFreeHost(memory) : cudaFree(memory),
+                  "to free memory");
 }
 
 static void copy(ph_queue *queue, void *to, const void *from, int64_t bytes) {
-    (void)succeeded(queue->gpu,
-                    cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDefault, queue->stream),
-                    "to copy");
+    ph_cuda_check(queue, cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDefault, queue->stream),
+                  "to copy");
 }
 
 static void fill(ph_queue *queue, void *memory, int byte, int64_t bytes) {
-    (void)succeeded(queue->gpu, cudaMemsetAsync(memory, byte, (size_t)bytes, queue->stream),
-                    "to fill memory");
+    ph_cuda_check(queue, cudaMemsetAsync(memory, byte, (size_t)bytes, queue->stream),
+                  "to fill memory");
 }
 
 static void order(ph_queue *earlier, ph_queue *later) {
@@ -161,7 +164,7 @@ static void order(ph_queue *earlier, ph_queue *later) {
 }
 
 static parhelion_status wait_for(ph_queue *queue) {
-    (void)succeeded(queue->gpu, cudaStreamSynchronize(queue->stream), "while working");
+    ph_cuda_check(queue, cudaStreamSynchronize(queue->stream), "while working");
     return take_status(queue->gpu);
 }
 
@@ -228,7 +231,7 @@ static parhelion_status record(ph_queue *queue, ph_recording *recording) {
 }
 
 static void replay(ph_queue *queue, const ph_recording *recording) {
-    (void)succeeded(queue->gpu, cudaGraphLaunch(recording->graph, queue->stream), "to run a graph");
+    ph_cuda_check(queue, cudaGraphLaunch(recording->graph, queue->stream), "to run a graph");
 }
 
 static void forget(ph_recording *recording) {

@@ -32,6 +32,9 @@ struct ph_queue {
     cudaEvent_t event;
 };
 
+/* Keeps a failure for the next wait. */
+void ph_cuda_check(ph_queue *queue, cudaError_t result, const char *doing);
+
 /* Each kernel must begin with await_earlier_kernels(). */
 void ph_cuda_launch(ph_queue *queue, const void *kernel, unsigned blocks, unsigned threads,
                     size_t scratch_bytes, void **arguments);

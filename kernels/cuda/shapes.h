@@ -26,7 +26,8 @@ BODY void await_earlier_kernels(void) {
                   x -= x >= (width) ? (width) : 0)
 
 static inline int map_blocks(int height, int width, int most) {
-    return (int)PH_MIN(most, PH_CEIL_DIVIDE((int64_t)height * width, MAP_THREADS));
+    const int64_t needed = PH_CEIL_DIVIDE((int64_t)height * width, MAP_THREADS);
+    return (int)PH_MIN(most, PH_MAX(1, needed));
 }
 
 BODY double combined(double a, double b, bool is_sum) {

@@ -9,6 +9,7 @@
 
 #define BODY static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define LANE_LOOP UNROLL
 
 enum { WARP = 32, MOST_IN_BATCH = 8, TEAMS_SHARE_WORK = 1 };
 #define WHOLE_WARP 0xFFFFFFFFU
@@ -125,6 +126,10 @@ BODY void atomic_add_u64(uint64_t *place, uint64_t value) {
 BODY void atomic_max_u64(uint64_t *place, uint64_t value) {
     if (*(volatile uint64_t *)place < value)
         atomicMax((unsigned long long *)place, value);
+}
+
+BODY int32_t atomic_add_i32(int32_t *place, int32_t value) {
+    return atomicAdd(place, value);
 }
 
 BODY int32_t atomic_load_i32(const int32_t *place) {

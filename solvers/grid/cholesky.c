@@ -1,7 +1,6 @@
 /* The multifrontal method over a nested dissection, one depth of the tree at a time. */
 #include "solvers/grid/cholesky.h"
 
-#include "kernels/factor.h"
 #include "kernels/substitute.h"
 
 #include <inttypes.h>
@@ -74,13 +73,7 @@ static void factor_large_panels(const ph_factor_kernels *kernels, ph_queue *queu
     }
 }
 
-static void factor_depth(const ph_cholesky *solver, ph_queue *queue, int d) {
-    const ph_factor_kernels *kernels = solver->context->backend->factor;
-    ph_factor_args args = {.level = level_at(solver, d),
-                           .weights = solver->stencil.weights,
-                           .inherited = solver->updates[(d + 1) % 2],
-                           .updates = solver->updates[d % 2],
-                           .dropped = solver->dropped};
+void ph_factor_level(const ph_factor_kernels *kernels, ph_queue *queue, ph_factor_args args) {
     if (args.level.pivots <= kernels->whole_pivots) {
         kernels->whole(queue, &args);
         return;
@@ -89,8 +82,17 @@ static void factor_depth(const ph_cholesky *solver, ph_queue *queue, int d) {
         factor_large_panels(kernels, queue, &args);
     else
         kernels->panel(queue, &args);
-    if (d > 0)
+    if (args.level.ring > 1)
         kernels->update(queue, &args);
+}
+
+static void factor_depth(const ph_cholesky *solver, ph_queue *queue, int d) {
+    ph_factor_level(solver->context->backend->factor, queue,
+                    (ph_factor_args){.level = level_at(solver, d),
+                                     .weights = solver->stencil.weights,
+                                     .inherited = solver->updates[(d + 1) % 2],
+                                     .updates = solver->updates[d % 2],
+                                     .dropped = solver->dropped});
 }
 
 static ph_substitute_args substitution_at(const ph_cholesky *solver, ph_lanes *x, int d) {

@@ -6,6 +6,7 @@
 #define PH_CHOLESKY_H
 
 #include "core/memory.h"
+#include "kernels/factor.h"
 #include "kernels/stencil.h"
 #include "solvers/grid/dissection.h"
 
@@ -39,5 +40,8 @@ void ph_cholesky_forget(ph_cholesky *solver);
 /* These two only queue their work. Each replaces the right-hand sides by the solutions. */
 void ph_cholesky_factor_and_solve(const ph_cholesky *solver);
 void ph_cholesky_solve(const ph_cholesky *solver, ph_lanes *x);
+
+/* Queues the factorisation of any level of fronts. */
+void ph_factor_level(const ph_factor_kernels *kernels, ph_queue *queue, ph_factor_args args);
 
 #endif

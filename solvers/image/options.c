@@ -81,34 +81,62 @@ static parhelion_status check_numbers(ph_error *error, const parhelion_image_opt
                         options->smoothness * heaviest, 0);
 }
 
-static parhelion_status check_result(ph_error *error, const parhelion_array *x) {
+static parhelion_status check_result(ph_error *error, const parhelion_image_options *options) {
+    const parhelion_array *x = &options->layout.x;
     if (x->type != PARHELION_FLOAT32 && x->type != PARHELION_FLOAT64)
         return PH_FAIL(error, PARHELION_ERROR_ARGUMENT, "x must be a float32 or float64 array");
     PH_TRY(ph_check_descriptor(error, "x", x));
-    if (x->axes < 2 || x->axes > 3 || x->shape[0] < 1 || x->shape[1] < 1 || ph_channels(x) < 1 ||
-        ph_channels(x) > INT_MAX / 2)
+    if (x->axes < 2 || x->axes > 3 || ph_image_height(options) < 1 || x->shape[1] < 1 ||
+        ph_channels(x) < 1 || ph_channels(x) > INT_MAX / 2)
         return PH_FAIL(error, PARHELION_ERROR_DATA,
                        "the image is %s, but must be HxW or HxWxC and not empty",
                        ph_describe_shape(x).text);
+    const int64_t height = options->shared_height;
+    if (height && (x->offset[0] < 0 || x->offset[0] > height - x->shape[0] ||
+                   (double)height * (double)x->shape[1] > 0x1p48))
+        return PH_FAIL(error, PARHELION_ERROR_ARGUMENT,
+                       "x must lie within the shared frame, which has at most 2^48 pixels");
     if (!ph_is_dense(x))
         return PH_FAIL(error, PARHELION_ERROR_ARGUMENT, "x must be dense, but has gaps or repeats");
     return PARHELION_OK;
 }
 
-static parhelion_status check_shape(ph_error *error, const parhelion_image_arrays *layout,
+/* The rows that kernels read. */
+static parhelion_range rows_needed(const parhelion_image_options *options, int which) {
+    const ph_band band = ph_image_band(options);
+    return (parhelion_range){band.first - band.above,
+                             PH_MAX(0, ph_held_rows(band) - is_between_rows(which))};
+}
+
+static parhelion_status check_shared_rows(ph_error *error, const parhelion_image_options *options,
+                                          int which) {
+    const parhelion_array *array = ph_image_array(&options->layout, which);
+    const parhelion_range needed = rows_needed(options, which);
+    if (needed.count == 0 || (array->offset[0] <= needed.first &&
+                              array->offset[0] >= needed.first + needed.count - array->shape[0]))
+        return PARHELION_OK;
+    return PH_FAIL(error, PARHELION_ERROR_ARGUMENT,
+                   "%s has %" PRId64 " rows from row %" PRId64 " on, but must hold %" PRId64
+                   " from row %" PRId64 " on",
+                   ph_image_array_name(which), array->shape[0], array->offset[0], needed.count,
+                   needed.first);
+}
+
+static parhelion_status check_shape(ph_error *error, const parhelion_image_options *options,
                                     int which) {
+    const parhelion_image_arrays *layout = &options->layout;
     const parhelion_array *array = ph_image_array(layout, which);
     const char *name = ph_image_array_name(which);
     PH_TRY(ph_check_descriptor(error, name, array));
-    const int64_t height = layout->x.shape[0], width = layout->x.shape[1];
+    const int64_t height = ph_image_height(options), width = layout->x.shape[1];
     const int64_t rows = height - is_between_rows(which);
     const int64_t columns = width - is_between_columns(which);
     const int64_t channels = which == PH_GUIDE ? 3 : ph_channels(&layout->x);
     if (array->axes >= 2 && array->axes <= 3 &&
-        (array->shape[0] == height || array->shape[0] == rows) &&
+        (options->shared_height || array->shape[0] == height || array->shape[0] == rows) &&
         (array->shape[1] == width || array->shape[1] == columns) &&
         (ph_channels(array) == 1 || ph_channels(array) == channels))
-        return PARHELION_OK;
+        return options->shared_height ? check_shared_rows(error, options, which) : PARHELION_OK;
     char edges[64] = "", channel_choice[48] = "one channel";
     if (rows != height || columns != width)
         (void)snprintf(edges, sizeof edges, "%" PRId64 "x%" PRId64 " or ", rows, columns);
@@ -122,7 +150,7 @@ static parhelion_status check_shape(ph_error *error, const parhelion_image_array
 
 parhelion_status ph_image_check_options(ph_error *error, const parhelion_image_options *options) {
     const parhelion_image_arrays *layout = &options->layout;
-    if (options->method != PARHELION_METHOD_AUTO && options->method != PARHELION_METHOD_CHOLESKY)
+    if ((unsigned)options->method > PARHELION_METHOD_MULTIGRID)
         return PH_FAIL(error, PARHELION_ERROR_ARGUMENT, "there is no method %d",
                        (int)options->method);
     if (ph_given(&layout->guide) && (ph_given(&layout->weight_x) || ph_given(&layout->weight_y) ||
@@ -130,10 +158,10 @@ parhelion_status ph_image_check_options(ph_error *error, const parhelion_image_o
         return PH_FAIL(error, PARHELION_ERROR_ARGUMENT,
                        "a guide replaces weight_x and weight_y: give one or the other");
     PH_TRY(check_numbers(error, options));
-    PH_TRY(check_result(error, &layout->x));
+    PH_TRY(check_result(error, options));
     for (int which = 0; which < PH_RESULT; which++)
         if (ph_given(ph_image_array(layout, which)))
-            PH_TRY(check_shape(error, layout, which));
+            PH_TRY(check_shape(error, options, which));
     return PARHELION_OK;
 }
 
@@ -142,15 +170,24 @@ ph_view ph_image_view(const parhelion_image_options *options, int which) {
     const int channels = ph_given(array) ? (int)ph_channels(array) : 1;
     return (ph_view){
         .type = array->type,
-        .height = (int)options->layout.x.shape[0] - is_between_rows(which),
+        .height = (int)rows_needed(options, which).count,
         .width = (int)options->layout.x.shape[1] - is_between_columns(which),
         .channels = channels,
         .strides = {array->strides[0], array->strides[1], channels > 1 ? array->strides[2] : 0},
         .number = stand_in(options, which)};
 }
 
-parhelion_status ph_image_check_values(ph_error *error, const parhelion_image_arrays *layout,
+int64_t ph_image_skip(const parhelion_image_options *options, int which) {
+    const parhelion_array *array = ph_image_array(&options->layout, which);
+    const parhelion_range needed = rows_needed(options, which);
+    if (!options->shared_height || needed.count == 0)
+        return 0;
+    return (needed.first - array->offset[0]) * array->strides[0] * parhelion_type_size(array->type);
+}
+
+parhelion_status ph_image_check_values(ph_error *error, const parhelion_image_options *options,
                                        const ph_inspection *inspection) {
+    const parhelion_image_arrays *layout = &options->layout;
     static const char *const faults[PH_FAULTS] = {
         [PH_NAN] = "NaN",
         [PH_INFINITE] = "infinite",
@@ -168,8 +205,8 @@ parhelion_status ph_image_check_values(ph_error *error, const parhelion_image_ar
                            element % ph_channels(array));
         return PH_FAIL(error, PARHELION_ERROR_DATA,
                        "%s is %s at row %" PRId64 ", column %" PRId64 "%s",
-                       ph_image_array_name(which), faults[finding % PH_FAULTS], pixel / width,
-                       pixel % width, channel);
+                       ph_image_array_name(which), faults[finding % PH_FAULTS],
+                       rows_needed(options, which).first + pixel / width, pixel % width, channel);
     }
     return PARHELION_OK;
 }

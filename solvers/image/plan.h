@@ -3,6 +3,7 @@
 
 #include "solvers/grid/cholesky.h"
 #include "solvers/image/options.h"
+#include "solvers/multigrid/multigrid.h"
 
 /* All that the host learns from the device, so that one copy fetches it. */
 typedef struct ph_image_findings {
@@ -14,14 +15,16 @@ typedef struct ph_image_findings {
 
 struct parhelion_image_plan {
     parhelion_context *context;
-    parhelion_image_options options;
+    parhelion_image_options options; /* with the method that was chosen */
+    ph_partition rows;
     ph_pool pool;
     ph_stage stages[PH_IMAGE_ARRAYS];
     ph_image_args args;
     ph_image_findings *findings, *device_findings;
     double *guide_weights;
-    int32_t *region_parents;
+    /* Only the method's own is used. */
     ph_cholesky cholesky;
+    ph_multigrid multigrid;
 };
 
 #endif

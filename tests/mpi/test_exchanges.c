@@ -72,7 +72,7 @@ static void check_ring(int ranks, int64_t longest, CMUnitTestFunction meanwhile)
     enum { MESSAGES = COUNT(lengths) };
     const int count = world.rank < ranks ? MESSAGES : 0;
     const int peers[] = {(world.rank + 1) % ranks, (world.rank + ranks - 1) % ranks};
-    parhelion_transfer sends[MESSAGES], receives[MESSAGES];
+    parhelion_transfer sends[MESSAGES] = {0}, receives[MESSAGES] = {0};
     void *arrivals[MESSAGES];
     for (int i = 0; i < count; i++) {
         void *sent = on_device(message(world.rank, i, lengths[i]), lengths[i]);

@@ -1,0 +1,39 @@
+/* A level of multigrid: one rank's nodes of a graph with positive weights and masses, which stands
+ * for (A x)_i = mass_i x_i + sum over j of w_ij (x_i - x_j).
+ *
+ * The rank owns nodes 0 to nodes - 1. Any other index is a ghost: a copy of another rank's node. */
+#ifndef PH_GRAPH_H
+#define PH_GRAPH_H
+
+#include "kernels/launch.h"
+
+typedef struct __attribute__((aligned(16))) ph_floats {
+    float lane[PH_LANES];
+} ph_floats;
+
+typedef struct __attribute__((aligned(8))) ph_edge {
+    int32_t node;
+    float weight;
+} ph_edge;
+
+typedef struct ph_graph {
+    int32_t nodes;
+    int32_t lowest, end; /* the range of all indices, ghosts included */
+
+    /* A grid, if `width` is not zero. Its weights are in float64, and times `scale` at most 1. */
+    int32_t width;
+    const double *mass, *east, *south;
+    double scale;
+
+    /* Otherwise, each node's edges by rising index. Every edge is stored at both ends. */
+    int32_t *starts;
+    ph_edge *edges;
+    float *masses, *diagonal;
+} ph_graph;
+
+/* A cluster of nodes that is tied to the rest by less than this is beyond float32. */
+#define PH_FAINT 1e-20F
+/* Where set-up puts a positive weight that would underflow. */
+#define PH_FAINTEST 1e-30F
+
+#endif

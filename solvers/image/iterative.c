@@ -1,0 +1,27 @@
+/* The method `multigrid`. */
+#include "solvers/image/frame.h"
+
+#include <string.h>
+
+static void measure(const void *user, ph_measures *measures) {
+    const ph_frame *f = user;
+    f->backend->image->measure(f->queue, &f->args, f->args.own_rows, f->width, (double *)measures);
+}
+
+parhelion_status ph_solve_iteratively(const ph_frame *f, bool new_matrix, ph_outcome *outcome) {
+    parhelion_image_plan *plan = f->plan;
+    ph_multigrid_problem problem = {
+        .new_matrix = new_matrix, .measure = measure, .user = f, .unit = 1 / PH_BOOST};
+    PH_TRY(ph_partition_total_up(&plan->rows, ph_fetch_findings(f), plan->findings->rhs_squared,
+                                 PH_LANES, 0));
+    memcpy(problem.rhs_squared, plan->findings->rhs_squared, sizeof problem.rhs_squared);
+    /* From a guess, no relative tolerance would ever reach an answer of zero. */
+    ph_image_args args = f->args;
+    for (int l = 0; l < PH_LANES; l++)
+        args.guessed[l] = problem.rhs_squared[l] > 0;
+    f->backend->image->start(f->queue, &args, f->height, f->width);
+    PH_TRY(ph_multigrid_solve(&plan->multigrid, &problem, &outcome->iteration, &outcome->measures));
+    if (!plan->multigrid.hierarchy.may_float)
+        return PARHELION_OK;
+    return ph_settle_frame(f, ph_multigrid_work_space(&plan->multigrid), outcome);
+}

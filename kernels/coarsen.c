@@ -9,14 +9,17 @@
 enum { STAYS_OUT = -1 };
 
 /* Weights that underflow must not look like cuts. */
-BODY ph_edge lasting_edge(const ph_graph *graph, bool is_grid, int node, int index, int end) {
-    ph_edge edge = edge_at(graph, is_grid, node, index, end);
-    double weight = 0;
-    if (is_grid)
-        (void)grid_neighbour(graph, node, index, &weight);
-    if (weight > 0)
-        edge.weight = PH_MAX(edge.weight, PH_FAINTEST);
-    return edge;
+BODY ph_batch lasting_batch(const ph_graph *graph, bool is_grid, int index) {
+    ph_batch batch = batch_at(graph, is_grid, index);
+    if (!is_grid)
+        return batch;
+    EACH_SLOT (side) {
+        double weight = 0;
+        (void)grid_neighbour(graph, index, side, &weight);
+        if (weight > 0)
+            batch.edge[side].weight = PH_MAX(batch.edge[side].weight, PH_FAINTEST);
+    }
+    return batch;
 }
 
 BODY float lasting_mass(const ph_graph *graph, bool is_grid, int node) {
@@ -27,10 +30,12 @@ BODY float lasting_mass(const ph_graph *graph, bool is_grid, int node) {
 /* Smoothing alone settles a node that is mostly mass. */
 BODY void classify(const ph_coarsen_args *args, bool is_grid, int node) {
     const float mass = lasting_mass(&args->graph, is_grid, node);
-    const edge_range range = edges_of(&args->graph, is_grid, node);
     float diagonal = mass;
-    FOR_EDGE_INDICES (index, range)
-        diagonal += lasting_edge(&args->graph, is_grid, node, index, range.end).weight;
+    EACH_BATCH (index, &args->graph, is_grid, node) {
+        const ph_batch batch = lasting_batch(&args->graph, is_grid, index);
+        EACH_SLOT (slot)
+            diagonal += batch.edge[slot].weight;
+    }
     if (diagonal < PH_FAINT)
         atomic_max_u64(diagonal > 0 ? &args->findings->faint : &args->findings->isolated, 1);
     args->aggregate[node] = mass >= 0.8F * diagonal ? STAYS_OUT : 0;
@@ -46,26 +51,31 @@ BODY float jitter(uint32_t salt, uint32_t a, uint32_t b) {
     return 1 + (float)(hash >> 8) * 0x1p-25F;
 }
 
-/* If its heaviest neighbour is a ghost or stays out, a node takes only one that is nearly as good.
- */
+BODY bool is_owned(const ph_coarsen_args *args, int node) {
+    return node >= 0 && node < args->graph.nodes;
+}
+
+/* If its heaviest neighbour stays out, a node takes only one that is nearly as good. If that is a
+ * ghost it takes none, or aggregates would grow long beside a rank's border. */
 BODY void choose(const ph_coarsen_args *args, bool is_grid, int node) {
     if (args->aggregate[node] == STAYS_OUT)
         return;
-    const edge_range range = edges_of(&args->graph, is_grid, node);
     ph_edge best = {node, 0};
     float heaviest = 0, best_score = 0;
-    FOR_EDGE_INDICES (index, range) {
-        const ph_edge edge = lasting_edge(&args->graph, is_grid, node, index, range.end);
-        const bool is_owned = edge.node >= 0 && edge.node < args->graph.nodes;
-        const float score = edge.weight * jitter(args->salt, node, edge.node);
-        heaviest = PH_MAX(heaviest, edge.weight);
-        if (args->aggregate[is_owned ? edge.node : node] != STAYS_OUT && is_owned &&
-            score > best_score) {
-            best = edge;
-            best_score = score;
+    EACH_BATCH (index, &args->graph, is_grid, node) {
+        const ph_batch batch = lasting_batch(&args->graph, is_grid, index);
+        EACH_SLOT (slot) {
+            const ph_edge edge = batch.edge[slot];
+            const float score = edge.weight * jitter(args->salt, node, edge.node);
+            heaviest = PH_MAX(heaviest, edge.weight);
+            if (args->aggregate[is_owned(args, edge.node) ? edge.node : node] != STAYS_OUT &&
+                score > best_score) {
+                best = edge;
+                best_score = score;
+            }
         }
     }
-    if (2 * best.weight >= heaviest)
+    if (2 * best.weight >= heaviest && is_owned(args, best.node))
         unite(args->parents, node, best.node);
 }
 
@@ -108,10 +118,9 @@ BODY void size_room(const ph_coarsen_args *args, bool is_grid, int aggregate) {
     const int count = args->member_starts[aggregate + 1] - args->member_starts[aggregate];
     sort(members, count);
     int room = 2 - 2 * count;
-    for (int m = 0; m < count; m++) {
-        const edge_range range = edges_of(&args->graph, is_grid, members[m]);
-        room += range.end - range.first;
-    }
+    for (int m = 0; m < count; m++)
+        room += PH_BATCH * (first_batch(&args->graph, is_grid, members[m] + 1) -
+                            first_batch(&args->graph, is_grid, members[m]));
     args->room_starts[aggregate] = room;
 }
 
@@ -137,20 +146,24 @@ BODY void merge_edges(const ph_coarsen_args *args, bool is_grid, int aggregate) 
     float mass = 0, weights = 0;
     for (int m = args->member_starts[aggregate]; m < args->member_starts[aggregate + 1]; m++) {
         const int node = args->members[m];
-        const edge_range range = edges_of(&args->graph, is_grid, node);
         mass += lasting_mass(&args->graph, is_grid, node);
-        for (int index = range.first; index < range.end; index++) {
-            ph_edge edge = lasting_edge(&args->graph, is_grid, node, index, range.end);
-            edge.node = args->aggregate[edge.node];
-            if (edge.node == STAYS_OUT) {
-                mass += edge.weight;
-            } else if (edge.node != aggregate && edge.weight > 0) {
-                weights += edge.weight;
-                length = add_edge(edges, length, edge);
+        EACH_BATCH (index, &args->graph, is_grid, node) {
+            ph_batch batch = lasting_batch(&args->graph, is_grid, index);
+            EACH_SLOT (slot)
+                batch.edge[slot].node = args->aggregate[batch.edge[slot].node];
+            EACH_SLOT (slot) {
+                const ph_edge edge = batch.edge[slot];
+                if (edge.node == STAYS_OUT) {
+                    mass += edge.weight;
+                } else if (edge.node != aggregate && edge.weight > 0) {
+                    weights += edge.weight;
+                    length = add_edge(edges, length, edge);
+                }
             }
         }
     }
-    coarse->starts[aggregate] = length;
+    args->numbers[aggregate] = length;
+    coarse->starts[aggregate] = PH_CEIL_DIVIDE(length, PH_BATCH);
     coarse->masses[aggregate] = mass;
     coarse->diagonal[aggregate] = mass + weights;
     const bool is_late = aggregate >= coarse->nodes / 2;
@@ -160,10 +173,15 @@ BODY void merge_edges(const ph_coarsen_args *args, bool is_grid, int aggregate) 
 }
 
 BODY void compact_edges(const ph_coarsen_args *args, int aggregate) {
-    const edge_range range = edges_of(&args->coarse, false, aggregate);
-    const ph_edge *edges = args->room + args->room_starts[aggregate];
-    for (int index = range.first; index < range.end; index++)
-        args->coarse.edges[index] = edges[index - range.first];
+    const ph_edge *edges = args->room + args->room_starts[aggregate], filler = {aggregate, 0};
+    const int length = args->numbers[aggregate];
+    ph_batch *batches = args->coarse.batches + args->coarse.starts[aggregate];
+    for (int first = 0; first < length; first += PH_BATCH) {
+        ph_batch batch;
+        EACH_SLOT (slot)
+            batch.edge[slot] = first + slot < length ? edges[first + slot] : filler;
+        *batches++ = batch;
+    }
 }
 
 GRAPH_KERNEL(classify, ph_coarsen_args)
@@ -200,21 +218,23 @@ static void compact(ph_queue *queue, const ph_coarsen_args *args) {
 
 /* ---- Gathering ---- */
 
-BODY void renumber_edge(const ph_renumber_args *args, int index) {
-    int32_t *node = &args->graph.edges[index].node;
-    const int ghost = *node - args->graph.nodes;
-    *node = ghost < 0 ? *node + args->first_node : args->ghost_numbers[ghost];
+BODY void renumber_batch(const ph_renumber_args *args, int index) {
+    EACH_SLOT (slot) {
+        int32_t *node = &args->graph.batches[index].edge[slot].node;
+        const int ghost = *node - args->graph.nodes;
+        *node = ghost < 0 ? *node + args->first_node : args->ghost_numbers[ghost];
+    }
 }
 
 BODY void renumber_end(const ph_renumber_args *args, int node) {
-    args->graph.starts[node + 1] += args->first_edge;
+    args->graph.starts[node + 1] += args->first_batch;
 }
 
-LINE_KERNEL(renumber_edge, ph_renumber_args)
+LINE_KERNEL(renumber_batch, ph_renumber_args)
 LINE_KERNEL(renumber_end, ph_renumber_args)
 
 static void renumber(ph_queue *queue, const ph_renumber_args *args) {
-    launch_renumber_edge(queue, args, args->edges);
+    launch_renumber_batch(queue, args, args->batches);
     launch_renumber_end(queue, args, args->graph.nodes);
 }
 
@@ -233,11 +253,12 @@ BODY void densify_row(const ph_densify_args *args, int row) {
     if (row >= nodes)
         return;
     args->update[packed(nodes + 1, nodes, row)] = args->graph.masses[row];
-    for (int index = args->graph.starts[row]; index < args->graph.starts[row + 1]; index++) {
-        const ph_edge edge = args->graph.edges[index];
-        if (edge.node > row)
-            args->update[packed(nodes + 1, edge.node, row)] = edge.weight;
-    }
+    EACH_BATCH (index, &args->graph, false, row)
+        EACH_SLOT (slot) {
+            const ph_edge edge = args->graph.batches[index].edge[slot];
+            if (edge.node > row)
+                args->update[packed(nodes + 1, edge.node, row)] = edge.weight;
+        }
 }
 
 BODY void mirror_entry(const ph_densify_args *args, int y, int x) {

@@ -19,7 +19,7 @@ typedef struct ph_coarsen_args {
     int32_t *aggregate, *parents, *numbers; /* pair: numbers+ */
     int32_t *member_starts, *slots;         /* number: member_starts+, from zeros; and aggregate */
     int32_t *members, *room_starts;         /* collect: room_starts+ */
-    ph_edge *room; /* merge: and the coarse masses, diagonal and starts+; compact: its edges */
+    ph_edge *room; /* merge: and `numbers`, the coarse masses, diagonal and starts+ */
     uint32_t salt;
     ph_coarsen_findings *findings;
 } ph_coarsen_args;
@@ -27,7 +27,7 @@ typedef struct ph_coarsen_args {
 /* Gives a rank's part of a graph the numbers that it has in the whole. */
 typedef struct ph_renumber_args {
     ph_graph graph;
-    int32_t edges, first_node, first_edge;
+    int32_t batches, first_node, first_batch;
     const int32_t *ghost_numbers;
 } ph_renumber_args;
 

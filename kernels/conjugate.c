@@ -4,8 +4,7 @@
 
 BODY void survey(const ph_conjugate_args *args, int node, double *totals) {
     double diagonal = args->graph.mass[node];
-    UNROLL
-    for (int side = 0; side < EDGE_BATCH; side++) {
+    EACH_SLOT (side) {
         double weight = 0;
         (void)grid_neighbour(&args->graph, node, side, &weight);
         diagonal += weight;
@@ -38,8 +37,7 @@ BODY void follow(const ph_conjugate_args *args, int node, double *totals) {
     double diagonal = graph->mass[node];
     EACH_LANE (l)
         flow.lane[l] = diagonal * own.lane[l];
-    UNROLL
-    for (int side = 0; side < EDGE_BATCH; side++) {
+    EACH_SLOT (side) {
         double weight = 0;
         const ph_floats other = args->p[grid_neighbour(graph, node, side, &weight)];
         diagonal += weight;
@@ -71,7 +69,7 @@ BODY void project(const ph_conjugate_args *args, int node, double *totals) {
         totals[3 * PH_LANES + l] = PH_MAX(totals[3 * PH_LANES + l], fabs((double)z.lane[l]));
     }
     UNROLL
-    for (int side = 2; side < EDGE_BATCH; side++) {
+    for (int side = 2; side < PH_BATCH; side++) {
         double weight = 0;
         const int other = grid_neighbour(graph, node, side, &weight);
         const ph_floats other_z = args->z[other], other_p = args->p[other];

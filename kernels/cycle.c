@@ -3,27 +3,24 @@
 
 #include "kernels/edges.h"
 
-/* A node's row of A times a vector. */
-typedef struct row_product {
-    ph_floats own, flow;
-    float diagonal;
-} row_product;
-
-BODY row_product multiply_row(const ph_graph *graph, bool is_grid, int node, const ph_floats *x) {
-    row_product row;
-    row.own = x[node];
-    row.diagonal = mass_of(graph, is_grid, node);
+/* A node's row of A times a vector. Returns the row's diagonal. */
+BODY float multiply_row(const ph_graph *graph, bool is_grid, int node, const ph_floats *x,
+                        ph_floats *flow) {
+    const ph_floats own = x[node];
+    float diagonal = mass_of(graph, is_grid, node);
     EACH_LANE (l)
-        row.flow.lane[l] = row.diagonal * row.own.lane[l];
-    const edge_range range = edges_of(graph, is_grid, node);
-    FOR_EDGE_INDICES (index, range) {
-        const ph_edge edge = edge_at(graph, is_grid, node, index, range.end);
-        const ph_floats other = x[edge.node];
-        row.diagonal += edge.weight;
-        EACH_LANE (l)
-            row.flow.lane[l] += edge.weight * (row.own.lane[l] - other.lane[l]);
+        flow->lane[l] = diagonal * own.lane[l];
+    EACH_BATCH (index, graph, is_grid, node) {
+        const ph_batch batch = batch_at(graph, is_grid, index);
+        EACH_SLOT (slot) {
+            const ph_edge edge = batch.edge[slot];
+            const ph_floats other = x[edge.node];
+            diagonal += edge.weight;
+            EACH_LANE (l)
+                flow->lane[l] += edge.weight * (own.lane[l] - other.lane[l]);
+        }
     }
-    return row;
+    return diagonal;
 }
 
 BODY int selected(const ph_sweep_args *args, int item) {
@@ -32,32 +29,32 @@ BODY int selected(const ph_sweep_args *args, int item) {
 
 BODY void presmooth(const ph_sweep_args *args, bool is_grid, int item) {
     const int node = selected(args, item);
-    const row_product row = multiply_row(&args->graph, is_grid, node, args->in);
+    ph_floats result = args->in[node], flow;
+    const float diagonal = multiply_row(&args->graph, is_grid, node, args->in, &flow);
     const float sum = args->damping[0] + args->damping[1];
-    const float product = args->damping[0] * args->damping[1] * inverse_or_zero(row.diagonal);
-    ph_floats result;
+    const float product = args->damping[0] * args->damping[1] * inverse_or_zero(diagonal);
     EACH_LANE (l)
-        result.lane[l] = sum * row.own.lane[l] - product * row.flow.lane[l];
+        result.lane[l] = sum * result.lane[l] - product * flow.lane[l];
     args->out[node] = result;
 }
 
 BODY void smooth(const ph_sweep_args *args, bool is_grid, int item) {
     const int node = selected(args, item);
-    ph_floats result = args->rhs[node];
-    const row_product row = multiply_row(&args->graph, is_grid, node, args->in);
-    const float inverse = inverse_or_zero(row.diagonal);
+    const ph_floats rhs = args->rhs[node];
+    ph_floats result = args->in[node], flow;
+    const float inverse =
+        inverse_or_zero(multiply_row(&args->graph, is_grid, node, args->in, &flow));
     EACH_LANE (l)
-        result.lane[l] =
-            row.own.lane[l] + args->damping[0] * (result.lane[l] - inverse * row.flow.lane[l]);
+        result.lane[l] += args->damping[0] * (rhs.lane[l] - inverse * flow.lane[l]);
     args->out[node] = result;
 }
 
 BODY void residual(const ph_sweep_args *args, bool is_grid, int item) {
     const int node = selected(args, item);
-    ph_floats result = args->rhs[node];
-    const row_product row = multiply_row(&args->graph, is_grid, node, args->in);
+    ph_floats result = args->rhs[node], flow;
+    const float diagonal = multiply_row(&args->graph, is_grid, node, args->in, &flow);
     EACH_LANE (l)
-        result.lane[l] = row.diagonal * result.lane[l] - row.flow.lane[l];
+        result.lane[l] = diagonal * result.lane[l] - flow.lane[l];
     args->out[node] = result;
 }
 
@@ -67,13 +64,18 @@ GRAPH_KERNEL(residual, ph_sweep_args)
 
 /* ---- Between levels ---- */
 
+/* A CPU overlaps the loads by itself. */
+enum { MEMBERS_IN_FLIGHT = TEAMS_SHARE_WORK ? PH_BATCH : 1 };
+
 BODY void restrict_to_coarse(const ph_transfer_args *args, int aggregate) {
-    const edge_range range = {args->member_starts[aggregate], args->member_starts[aggregate + 1]};
+    const int end = args->member_starts[aggregate + 1];
     const float inverse = inverse_or_zero(args->coarse_diagonal[aggregate]);
     ph_floats sum = {{0}};
-    FOR_EDGE_INDICES (index, range) {
-        const ph_floats term = args->fine[args->members[PH_MIN(index, range.end - 1)]];
-        const float share = index < range.end ? inverse : 0;
+    for (int first = args->member_starts[aggregate]; first < end; first += MEMBERS_IN_FLIGHT)
+        UNROLL
+    for (int slot = 0; slot < MEMBERS_IN_FLIGHT; slot++) {
+        const ph_floats term = args->fine[args->members[PH_MIN(first + slot, end - 1)]];
+        const float share = first + slot < end ? inverse : 0;
         EACH_LANE (l)
             sum.lane[l] += share * term.lane[l];
     }
@@ -115,16 +117,18 @@ BODY void add_step_sums(const ph_sweep_args *args, int node, bool is_second, dou
         energy.lane[l] = flow.lane[l] * own.lane[l];
         shared_energy.lane[l] = flow.lane[l] * own_earlier.lane[l];
     }
-    const edge_range range = edges_of(graph, false, node);
-    FOR_EDGE_INDICES (index, range) {
-        const ph_edge edge = edge_at(graph, false, node, index, range.end);
-        const ph_floats other = args->in[edge.node];
-        const ph_floats other_earlier = is_second ? args->earlier[edge.node] : other;
-        EACH_LANE (l) {
-            const float drop = own.lane[l] - other.lane[l], half = 0.5F * edge.weight * drop;
-            flow.lane[l] += edge.weight * drop;
-            energy.lane[l] += half * drop;
-            shared_energy.lane[l] += half * (own_earlier.lane[l] - other_earlier.lane[l]);
+    EACH_BATCH (index, graph, false, node) {
+        const ph_batch batch = batch_at(graph, false, index);
+        EACH_SLOT (slot) {
+            const ph_edge edge = batch.edge[slot];
+            const ph_floats other = args->in[edge.node];
+            const ph_floats other_earlier = is_second ? args->earlier[edge.node] : other;
+            EACH_LANE (l) {
+                const float drop = own.lane[l] - other.lane[l], half = 0.5F * edge.weight * drop;
+                flow.lane[l] += edge.weight * drop;
+                energy.lane[l] += half * drop;
+                shared_energy.lane[l] += half * (own_earlier.lane[l] - other_earlier.lane[l]);
+            }
         }
     }
     const float inverse = inverse_or_zero(diagonal);
@@ -206,15 +210,15 @@ BODY void multiply_dense_row(ph_team *team, const ph_dense_args *args, int row, 
     const float *entries = args->inverse + (int64_t)row * args->nodes;
     const int first = args->diagonal ? 0 : row, end = args->diagonal ? row + 1 : args->nodes;
     TEAM_FOR (team, p, ROW_PARTS) {
-        const edge_range turns = {0, PH_CEIL_DIVIDE(end - first - p, ROW_PARTS)};
         ph_floats sum = {{0}};
-        FOR_EDGE_INDICES (turn, turns) {
-            const int k = first + p + PH_MIN(turn, turns.end - 1) * ROW_PARTS;
-            const float entry = entries[k] * (args->diagonal ? args->diagonal[k] : 1);
-            const ph_floats term = args->in[k];
-            EACH_LANE (l)
-                sum.lane[l] += (turn < turns.end ? entry : 0) * term.lane[l];
-        }
+        for (int batch = first + p; batch < end; batch += PH_BATCH * ROW_PARTS)
+            EACH_SLOT (slot) {
+                const int wanted = batch + slot * ROW_PARTS, k = PH_MIN(wanted, end - 1);
+                const float entry = entries[k] * (args->diagonal ? args->diagonal[k] : 1);
+                const ph_floats term = args->in[k];
+                EACH_LANE (l)
+                    sum.lane[l] += (wanted < end ? entry : 0) * term.lane[l];
+            }
         EACH_LANE (l)
             team->scratch[p + l * (ROW_PARTS + 1)] = sum.lane[l];
     }

@@ -5,17 +5,19 @@
 #include "kernels/graph.h"
 #include "kernels/line.h"
 
-/* Edges come in batches, so that their loads are in flight together. A grid has one. */
-enum { EDGE_BATCH = 4 };
+#define EACH_LANE(l)                                                                               \
+    LANE_LOOP                                                                                      \
+    for (int l = 0; l < PH_LANES; l++)
+#define EACH_SLOT(slot)                                                                            \
+    UNROLL                                                                                         \
+    for (int slot = 0; slot < PH_BATCH; slot++)
+#define EACH_BATCH(index, graph, is_grid, node)                                                    \
+    for (int index = first_batch(graph, is_grid, node),                                            \
+             index##_end = first_batch(graph, is_grid, (node) + 1);                                \
+         index < index##_end; index++)
 
-typedef struct edge_range {
-    int first, end;
-} edge_range;
-
-BODY edge_range edges_of(const ph_graph *graph, bool is_grid, int node) {
-    const edge_range range = {is_grid ? 0 : graph->starts[node],
-                              is_grid ? EDGE_BATCH : graph->starts[node + 1]};
-    return range;
+BODY int first_batch(const ph_graph *graph, bool is_grid, int node) {
+    return is_grid ? node : graph->starts[node];
 }
 
 /* North, west, east or south. A missing neighbour is the node itself, with weight zero. The east
@@ -30,16 +32,16 @@ BODY int grid_neighbour(const ph_graph *graph, int node, int side, double *weigh
     return exists ? other : node;
 }
 
-BODY ph_edge edge_at(const ph_graph *graph, bool is_grid, int node, int index, int end) {
-    ph_edge edge = {node, 0};
-    if (is_grid) {
+BODY ph_batch batch_at(const ph_graph *graph, bool is_grid, int index) {
+    if (!is_grid)
+        return graph->batches[index];
+    ph_batch batch;
+    EACH_SLOT (side) {
         double weight = 0;
-        edge.node = grid_neighbour(graph, node, index, &weight);
-        edge.weight = (float)(weight * graph->scale);
-    } else if (index < end) {
-        edge = graph->edges[index];
+        batch.edge[side].node = grid_neighbour(graph, index, side, &weight);
+        batch.edge[side].weight = (float)(weight * graph->scale);
     }
-    return edge;
+    return batch;
 }
 
 BODY float mass_of(const ph_graph *graph, bool is_grid, int node) {
@@ -49,15 +51,6 @@ BODY float mass_of(const ph_graph *graph, bool is_grid, int node) {
 BODY float inverse_or_zero(float diagonal) {
     return diagonal > PH_FAINTEST ? 1 / diagonal : 0;
 }
-
-#define FOR_EDGE_INDICES(index, range)                                                             \
-    for (int batch = (range).first; batch < (range).end; batch += EDGE_BATCH)                      \
-        UNROLL                                                                                     \
-    for (int slot = 0, index = batch; slot < EDGE_BATCH; slot++, index++)
-
-#define EACH_LANE(l)                                                                               \
-    LANE_LOOP                                                                                      \
-    for (int l = 0; l < PH_LANES; l++)
 
 /* Makes launch_BODY(queue, args, count) from body(args, is_grid, item). */
 #define GRAPH_KERNEL(body, type)                                                                   \

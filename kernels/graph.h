@@ -16,6 +16,14 @@ typedef struct __attribute__((aligned(8))) ph_edge {
     float weight;
 } ph_edge;
 
+/* Edges come in batches, so that their loads are in flight together and need no test. A batch is
+ * filled up with edges of weight zero from the node to itself. A pixel has one batch. */
+enum { PH_BATCH = 4 };
+
+typedef struct __attribute__((aligned(16))) ph_batch {
+    ph_edge edge[PH_BATCH];
+} ph_batch;
+
 typedef struct ph_graph {
     int32_t nodes;
     int32_t lowest, end; /* the range of all indices, ghosts included */
@@ -25,9 +33,9 @@ typedef struct ph_graph {
     const double *mass, *east, *south;
     double scale;
 
-    /* Otherwise, each node's edges by rising index. Every edge is stored at both ends. */
+    /* Otherwise, each node's batches, by rising neighbour. Every edge is stored at both ends. */
     int32_t *starts;
-    ph_edge *edges;
+    ph_batch *batches;
     float *masses, *diagonal;
 } ph_graph;
 

@@ -116,19 +116,19 @@ parhelion_status ph_coarsen_ghosts(ph_hierarchy *hierarchy, ph_graph_level *fine
 parhelion_status ph_gather_level(ph_hierarchy *hierarchy, ph_graph_level *level,
                                  ph_renumber_args numbers) {
     parhelion_context *context = hierarchy->context;
-    const ph_partition *edges = &hierarchy->partition;
-    const ph_halo edges_inbound = ph_halo_to_first(&hierarchy->host, edges);
-    PH_TRY(ph_partition_agree(edges, ph_hierarchy_memory_status(hierarchy)));
+    const ph_partition *batches = &hierarchy->partition;
+    const ph_halo batches_inbound = ph_halo_to_first(&hierarchy->host, batches);
+    PH_TRY(ph_partition_agree(batches, ph_hierarchy_memory_status(hierarchy)));
     ph_graph *graph = &level->graph;
     numbers.graph = *graph;
-    numbers.edges = level->edges;
-    numbers.first_edge = (int32_t)edges->firsts[edges->rank];
+    numbers.batches = level->batches;
+    numbers.first_batch = (int32_t)batches->firsts[batches->rank];
     context->backend->coarsen->renumber(context->queue, &numbers);
     ph_halo_update(context, &level->inbound, graph->starts + 1, sizeof *graph->starts);
     ph_halo_update(context, &level->inbound, graph->masses, sizeof *graph->masses);
     ph_halo_update(context, &level->inbound, graph->diagonal, sizeof *graph->diagonal);
-    ph_halo_update(context, &edges_inbound, graph->edges, sizeof *graph->edges);
-    graph->nodes = graph->end = edges->rank == 0 ? (int32_t)level->all_nodes : 0;
-    level->edges = edges->rank == 0 ? (int32_t)ph_partition_total(edges) : 0;
+    ph_halo_update(context, &batches_inbound, graph->batches, sizeof *graph->batches);
+    graph->nodes = graph->end = batches->rank == 0 ? (int32_t)level->all_nodes : 0;
+    level->batches = batches->rank == 0 ? (int32_t)ph_partition_total(batches) : 0;
     return PARHELION_OK;
 }

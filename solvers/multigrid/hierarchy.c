@@ -7,8 +7,8 @@
 #include <math.h>
 
 enum {
-    /* Photographs take 55 to 62 bytes for each node of the finest level. */
-    KEPT_BYTES_PER_NODE = 66,
+    /* Photographs take 60 to 64 bytes for each node of the finest level. */
+    KEPT_BYTES_PER_NODE = 68,
     SPARE_BYTES = 32 << 10,
     MOST_DENSE_ON_GPU = 2400,
     MOST_DENSE_ON_CPU = 128,
@@ -101,7 +101,7 @@ static parhelion_status find_aggregates(coarsening *c) {
     return fetch_count(c, c->args.numbers + graph->nodes, &c->coarse->made_nodes);
 }
 
-/* Aggregates end at a rank's border, so a level can also stop shrinking for that reason. */
+/* Aggregates end at a rank's border. So a level is also gathered when it stops shrinking. */
 static bool should_gather(const coarsening *c) {
     const ph_hierarchy *hierarchy = c->hierarchy;
     const int64_t ranks = hierarchy->partition.ranks, nodes = c->coarse->all_nodes;
@@ -111,10 +111,21 @@ static bool should_gather(const coarsening *c) {
            5 * nodes > 3 * c->fine->all_nodes;
 }
 
+static void place_level(coarsening *c) {
+    const ph_partition *nodes = &c->hierarchy->partition;
+    c->coarse->gathered = should_gather(c);
+    c->coarse->shared = !c->coarse->gathered;
+    if (c->coarse->gathered) {
+        c->numbers.first_node = (int32_t)nodes->firsts[nodes->rank];
+        c->coarse->inbound = ph_halo_to_first(&c->hierarchy->host, nodes);
+        c->coarse->outbound = ph_halo_reversed(&c->hierarchy->host, &c->coarse->inbound);
+    }
+}
+
 /* What this rank must make room for, when it makes `own` of `all` items of the coarse level. */
 static parhelion_status room_for(const coarsening *c, int64_t own, int64_t all, int64_t *room) {
     *room = c->coarse->gathered && c->hierarchy->partition.rank == 0 ? all : own;
-    if (*room < INT32_MAX)
+    if (*room < INT32_MAX / PH_BATCH)
         return PARHELION_OK;
     return PH_FAIL(&c->hierarchy->context->error, PARHELION_ERROR_MEMORY,
                    "a coarse level is too large to gather on one rank: use fewer ranks");
@@ -135,7 +146,7 @@ static parhelion_status take_node_arrays(coarsening *c) {
         take_integers(&hierarchy->kept, graph->nodes + 1);
     c->args.slots = take_integers(&hierarchy->scratch, fine_nodes);
     c->args.room_starts = take_integers(&hierarchy->scratch, graph->nodes + 1);
-    c->args.room = ph_arena_take(&hierarchy->scratch, c->fine->edges, sizeof(ph_edge));
+    c->args.room = ph_arena_take(&hierarchy->scratch, c->fine->batches, sizeof(ph_batch));
     return ph_hierarchy_memory_status(hierarchy);
 }
 
@@ -160,17 +171,17 @@ static parhelion_status merge_edges(coarsening *c) {
     if (c->coarse->shared)
         c->backend->copy(c->queue, &hierarchy->news->findings, hierarchy->findings,
                          sizeof *hierarchy->findings);
-    PH_TRY(fetch_count(c, c->args.coarse.starts + nodes, &c->coarse->edges));
+    PH_TRY(fetch_count(c, c->args.coarse.starts + nodes, &c->coarse->batches));
     for (int end = 0; c->coarse->shared && end < 2; end++)
         c->coarse->rim[end] = (int32_t)hierarchy->news->findings.rim[end];
     return PARHELION_OK;
 }
 
-static parhelion_status compact_edges(coarsening *c, int64_t all_edges) {
+static parhelion_status compact_edges(coarsening *c, int64_t all_batches) {
     int64_t room = 0;
-    PH_TRY(room_for(c, c->coarse->edges, all_edges, &room));
-    c->args.coarse.edges = c->coarse->graph.edges =
-        ph_arena_take(&c->hierarchy->kept, room, sizeof(ph_edge));
+    PH_TRY(room_for(c, c->coarse->batches, all_batches, &room));
+    c->args.coarse.batches = c->coarse->graph.batches =
+        ph_arena_take(&c->hierarchy->kept, room, sizeof(ph_batch));
     PH_TRY(ph_hierarchy_memory_status(c->hierarchy));
     c->backend->coarsen->compact(c->queue, &c->args);
     return PARHELION_OK;
@@ -204,18 +215,13 @@ static parhelion_status coarsen(ph_hierarchy *hierarchy) {
     PH_TRY(deal(&c, status, coarse->made_nodes, &coarse->all_nodes));
     if (coarse->all_nodes == 0)
         return PARHELION_OK;
-    coarse->gathered = fine->shared && should_gather(&c);
-    coarse->shared = fine->shared && !coarse->gathered;
-    if (coarse->gathered) {
-        c.numbers.first_node = (int32_t)partition->firsts[partition->rank];
-        coarse->inbound = ph_halo_to_first(&hierarchy->host, partition);
-        coarse->outbound = ph_halo_reversed(&hierarchy->host, &coarse->inbound);
-    }
+    if (fine->shared)
+        place_level(&c);
     PH_TRY(agree(&c, take_node_arrays(&c)));
     status = merge_edges(&c);
-    int64_t all_edges = 0;
-    PH_TRY(deal(&c, status, coarse->edges, &all_edges));
-    PH_TRY(agree(&c, compact_edges(&c, all_edges)));
+    int64_t all_batches = 0;
+    PH_TRY(deal(&c, status, coarse->batches, &all_batches));
+    PH_TRY(agree(&c, compact_edges(&c, all_batches)));
     if (coarse->gathered)
         PH_TRY(ph_gather_level(hierarchy, coarse, c.numbers));
     hierarchy->count++;

@@ -11,7 +11,7 @@ enum { PH_MOST_LEVELS = 32 };
 typedef struct ph_graph_level {
     ph_graph graph;
     int64_t all_nodes; /* of all ranks */
-    int32_t edges;     /* this rank's, counted at both ends */
+    int32_t batches;   /* of this rank's edges */
 
     bool shared; /* by several ranks */
     ph_halo halo;
@@ -84,7 +84,7 @@ static inline parhelion_status ph_hierarchy_memory_status(const ph_hierarchy *hi
 parhelion_status ph_coarsen_ghosts(ph_hierarchy *hierarchy, ph_graph_level *fine,
                                    int32_t **ghost_numbers);
 /* Moves a level, whose arrays on rank 0 have room for all of it, to that rank. The
- * hierarchy's partition must be that of its edges. */
+ * hierarchy's partition must be that of its batches. */
 parhelion_status ph_gather_level(ph_hierarchy *hierarchy, ph_graph_level *level,
                                  ph_renumber_args numbers);
 parhelion_status ph_invert_level(ph_hierarchy *hierarchy, ph_graph_level *level);

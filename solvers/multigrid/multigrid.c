@@ -71,7 +71,7 @@ parhelion_status ph_multigrid_prepare(ph_multigrid *solver, const ph_partition *
                                    .east = ph_plane(&solver->stencil, PH_EAST) + first,
                                    .south = ph_plane(&solver->stencil, PH_SOUTH) + first},
                          .all_nodes = ph_partition_total(rows) * width,
-                         .edges = 4 * nodes,
+                         .batches = nodes,
                          .shared = rows->ranks > 1,
                          .halo = ph_halo_of_rows(&solver->halo_memory, rows, width),
                          .rim = {first, band.below * width},

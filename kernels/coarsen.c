@@ -6,7 +6,9 @@
 #include "kernels/inherit.h"
 #include "kernels/union_find.h"
 
-enum { STAYS_OUT = -1 };
+/* What `aggregate` holds until the aggregates have numbers. Meanwhile `numbers` holds the choices.
+ */
+enum { STAYS_OUT = -1, UNCHOSEN, CHOSEN };
 
 /* Weights that underflow must not look like cuts. */
 BODY ph_batch lasting_batch(const ph_graph *graph, bool is_grid, int index) {
@@ -38,8 +40,8 @@ BODY void classify(const ph_coarsen_args *args, bool is_grid, int node) {
     }
     if (diagonal < PH_FAINT)
         atomic_max_u64(diagonal > 0 ? &args->findings->faint : &args->findings->isolated, 1);
-    args->aggregate[node] = mass >= 0.8F * diagonal ? STAYS_OUT : 0;
-    args->parents[node] = node;
+    args->aggregate[node] = mass >= 0.8F * diagonal ? STAYS_OUT : UNCHOSEN;
+    args->parents[node] = args->numbers[node] = node;
 }
 
 /* A factor from 1 to 1.5, the same at both ends. Smooth weights would otherwise form long chains.
@@ -55,10 +57,14 @@ BODY bool is_owned(const ph_coarsen_args *args, int node) {
     return node >= 0 && node < args->graph.nodes;
 }
 
+BODY bool stays_out(const ph_coarsen_args *args, int node) {
+    return atomic_load_i32(&args->aggregate[node]) == STAYS_OUT;
+}
+
 /* If its heaviest neighbour stays out, a node takes only one that is nearly as good. If that is a
  * ghost it takes none, or aggregates would grow long beside a rank's border. */
 BODY void choose(const ph_coarsen_args *args, bool is_grid, int node) {
-    if (args->aggregate[node] == STAYS_OUT)
+    if (stays_out(args, node))
         return;
     ph_edge best = {node, 0};
     float heaviest = 0, best_score = 0;
@@ -68,15 +74,30 @@ BODY void choose(const ph_coarsen_args *args, bool is_grid, int node) {
             const ph_edge edge = batch.edge[slot];
             const float score = edge.weight * jitter(args->salt, node, edge.node);
             heaviest = PH_MAX(heaviest, edge.weight);
-            if (args->aggregate[is_owned(args, edge.node) ? edge.node : node] != STAYS_OUT &&
+            if (!stays_out(args, is_owned(args, edge.node) ? edge.node : node) &&
                 score > best_score) {
                 best = edge;
                 best_score = score;
             }
         }
     }
-    if (2 * best.weight >= heaviest && is_owned(args, best.node))
-        unite(args->parents, node, best.node);
+    if (2 * best.weight < heaviest || !is_owned(args, best.node))
+        return;
+    args->numbers[node] = best.node;
+    atomic_store_i32(&args->aggregate[best.node], CHOSEN);
+}
+
+/* The choices form trees, each rooted in two nodes that chose each other. The longest aggregates
+ * set the rate of convergence, so deep branches are cut off, unless they are single nodes. */
+BODY void join(const ph_coarsen_args *args, int node) {
+    enum { CUT_DEPTH = 3, DEEPEST = 64 };
+    const int32_t *choices = args->numbers;
+    int depth = 0;
+    if (args->aggregate[node] == CHOSEN)
+        for (int above = node; depth < DEEPEST && choices[choices[above]] != above; depth++)
+            above = choices[above];
+    if (depth == 0 || depth % CUT_DEPTH != 0)
+        unite(args->parents, node, choices[node]);
 }
 
 BODY void mark_root(const ph_coarsen_args *args, int node) {
@@ -186,6 +207,7 @@ BODY void compact_edges(const ph_coarsen_args *args, int aggregate) {
 
 GRAPH_KERNEL(classify, ph_coarsen_args)
 GRAPH_KERNEL(choose, ph_coarsen_args)
+LINE_KERNEL(join, ph_coarsen_args)
 LINE_KERNEL(mark_root, ph_coarsen_args)
 LINE_KERNEL(number_node, ph_coarsen_args)
 LINE_KERNEL(place_member, ph_coarsen_args)
@@ -196,6 +218,7 @@ LINE_KERNEL(compact_edges, ph_coarsen_args)
 static void pair(ph_queue *queue, const ph_coarsen_args *args) {
     launch_classify(queue, args, args->graph.nodes);
     launch_choose(queue, args, args->graph.nodes);
+    launch_join(queue, args, args->graph.nodes);
     launch_mark_root(queue, args, args->graph.nodes);
 }
 

@@ -54,7 +54,7 @@ BODY void residual(const ph_sweep_args *args, bool is_grid, int item) {
     ph_floats result = args->rhs[node], flow;
     const float diagonal = multiply_row(&args->graph, is_grid, node, args->in, &flow);
     EACH_LANE (l)
-        result.lane[l] = diagonal * result.lane[l] - flow.lane[l];
+        result.lane[l] = diagonal * result.lane[l] - args->damping[0] * flow.lane[l];
     args->out[node] = result;
 }
 
@@ -86,18 +86,21 @@ BODY void prolong(const ph_transfer_args *args, int node) {
     const ph_solution *coarse = &args->coarse;
     const int aggregate = args->aggregate ? args->aggregate[node] : node;
     ph_floats sum = {{0}};
-    if (args->aggregate)
-        sum = args->fine[node];
-    if (aggregate < 0)
-        return;
-    const ph_floats c = coarse->c[aggregate], d = (coarse->d ? coarse->d : coarse->c)[aggregate];
-    ph_floats along_c = {{1, 1, 1, 1}}, along_d = {{0}};
-    if (coarse->steps) {
-        along_c = coarse->steps->along_c;
-        along_d = coarse->steps->along_d;
-    }
+    if (args->smoothed)
+        sum = args->smoothed[node];
     EACH_LANE (l)
-        sum.lane[l] += along_c.lane[l] * c.lane[l] + along_d.lane[l] * d.lane[l];
+        sum.lane[l] *= args->damping;
+    if (aggregate >= 0) {
+        const ph_floats c = coarse->c[aggregate];
+        const ph_floats d = (coarse->d ? coarse->d : coarse->c)[aggregate];
+        ph_floats along_c = {{1, 1, 1, 1}}, along_d = {{0}};
+        if (coarse->steps) {
+            along_c = coarse->steps->along_c;
+            along_d = coarse->steps->along_d;
+        }
+        EACH_LANE (l)
+            sum.lane[l] += along_c.lane[l] * c.lane[l] + along_d.lane[l] * d.lane[l];
+    }
     args->fine[node] = sum;
 }
 

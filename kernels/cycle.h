@@ -35,6 +35,8 @@ typedef struct ph_transfer_args {
     const float *coarse_diagonal;
     ph_floats *fine, *coarse_rhs;
     ph_solution coarse;
+    const ph_floats *smoothed; /* prolonging adds this times `damping`, unless it is NULL */
+    float damping;
 } ph_transfer_args;
 
 typedef struct ph_dense_args {
@@ -51,7 +53,7 @@ typedef void ph_transfer_kernel(ph_queue *queue, const ph_transfer_args *args, i
 typedef struct ph_cycle_kernels {
     ph_sweep *presmooth; /* two damped Jacobi steps from zero; `in` is the right-hand side */
     ph_sweep *smooth;    /* one, from `in` */
-    ph_sweep *residual;  /* not divided by the diagonal */
+    ph_sweep *residual;  /* of `in` times the damping; not divided by the diagonal */
     ph_transfer_kernel *restrict_to_coarse, *prolong;
 
     /* `in` is the new direction. The first also puts A in / diagonal in `out`. */

@@ -6,6 +6,10 @@
 /* Two Jacobi steps with these dampings are Chebyshev's polynomial for [0.4, 2]. */
 static const float dampings[] = {1.5765F, 0.5663F};
 
+/* From this level on, one step on each side costs no more iterations than two. */
+enum { FIRST_LIGHT_LEVEL = 2 };
+static const float lone_damping = 0.8F;
+
 /* On smaller levels, launching a kernel takes longer than running it. */
 enum { MOST_RECORDED_NODES = 200000 };
 
@@ -48,15 +52,19 @@ static void sweep(const cycler *c, const ph_graph_level *level, ph_sweep *kernel
 
 static ph_solution solve(const cycler *c, const ph_graph_level *level);
 
-static void correct(const cycler *c, const ph_graph_level *level, ph_floats *out) {
+/* out = damping * smoothed + the next level's correction of that. */
+static void correct(const cycler *c, const ph_graph_level *level, ph_floats *smoothed,
+                    float damping, ph_floats *out) {
     const ph_graph_level *coarse = level + 1;
-    sweep(c, level, c->kernels->residual, out, level->temporary, 0);
+    sweep(c, level, c->kernels->residual, smoothed, level->temporary, damping);
     ph_transfer_args args = {.aggregate = level->aggregate,
                              .member_starts = level->member_starts,
                              .members = level->members,
                              .coarse_diagonal = coarse->graph.diagonal,
                              .fine = level->temporary,
-                             .coarse_rhs = coarse->rhs};
+                             .coarse_rhs = coarse->rhs,
+                             .smoothed = smoothed,
+                             .damping = damping};
     c->kernels->restrict_to_coarse(c->queue, &args, coarse->made_nodes);
     args.coarse = solve(c, coarse);
     args.fine = out;
@@ -64,9 +72,17 @@ static void correct(const cycler *c, const ph_graph_level *level, ph_floats *out
 }
 
 static void cycle(const cycler *c, const ph_graph_level *level, ph_floats *out) {
+    const ptrdiff_t depth = level - c->hierarchy->levels;
+    const bool is_last = depth + 1 == c->hierarchy->count;
+    if (depth >= FIRST_LIGHT_LEVEL && !is_last) {
+        /* A Jacobi step from zero only scales the right-hand side. */
+        correct(c, level, level->rhs, lone_damping, level->temporary);
+        sweep(c, level, c->kernels->smooth, level->temporary, out, lone_damping);
+        return;
+    }
     sweep(c, level, c->kernels->presmooth, level->rhs, out, dampings[0]);
-    if (level + 1 < c->hierarchy->levels + c->hierarchy->count)
-        correct(c, level, out);
+    if (!is_last)
+        correct(c, level, out, 1, out);
     sweep(c, level, c->kernels->smooth, out, level->temporary, dampings[0]);
     sweep(c, level, c->kernels->smooth, level->temporary, out, dampings[1]);
 }
@@ -126,15 +142,16 @@ void ph_cycle(const ph_hierarchy *hierarchy, ph_floats *out) {
     cycle(&c, hierarchy->levels, out);
 }
 
-/* A level takes two steps unless the work of a cycle would then stop being a multiple of the finest
- * level's. */
+/* A level takes two steps, unless the work of a cycle would then stop being a multiple of the
+ * finest level's. Above an exact solve, one step does as well. */
 parhelion_status ph_plan_cycle(ph_hierarchy *hierarchy) {
     double allowance = (double)hierarchy->levels[0].all_nodes;
     hierarchy->recorded_level = 0;
     for (int l = 1; l < hierarchy->count; l++) {
         ph_graph_level *level = &hierarchy->levels[l];
         allowance *= 0.9;
-        level->step_count = 2 * (double)level->all_nodes <= allowance ? 2 : 1;
+        const bool is_above_exact = l + 1 < hierarchy->count && level[1].inverse && !level->shared;
+        level->step_count = !is_above_exact && 2 * (double)level->all_nodes <= allowance ? 2 : 1;
         allowance /= level->step_count;
         if (hierarchy->recorded_level == 0 && !level->shared && !level->inverse &&
             level->graph.nodes > 0 && level->graph.nodes <= MOST_RECORDED_NODES)

@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum {
-    /* Photographs take 60 to 64 bytes for each node of the finest level. */
+    /* Photographs take 60 to 65 bytes for each node of the finest level. */
     KEPT_BYTES_PER_NODE = 68,
     SPARE_BYTES = 32 << 10,
     MOST_DENSE_ON_GPU = 2400,

@@ -106,10 +106,17 @@ static parhelion_status own_method(image_work *work, parhelion_method *method, f
     return PARHELION_OK;
 }
 
+/* Only multigrid gives several ranks work on one frame. But one rank factors a small frame in less
+ * time than they would take to exchange its halos. */
+static bool is_one_large_frame(const image_work *work) {
+    const int64_t *length = work->problem.shape.length;
+    const bool on_gpu = parhelion_context_device(work->run->context) == PARHELION_DEVICE_CUDA;
+    return length[AXIS_T] == 1 && length[AXIS_Y] > (on_gpu ? 1 << 22 : 1 << 17) / length[AXIS_X];
+}
+
 static parhelion_status choose_method(image_work *work, parhelion_method *method, failure *why) {
     const team all = work->run->ranks->all;
-    /* Only multigrid gives several ranks work on one frame. */
-    bool iterates = all.size > 1 && work->problem.shape.length[AXIS_T] == 1;
+    bool iterates = all.size > 1 && is_one_large_frame(work);
     if (!iterates) {
         TRY_ALL(all, own_method(work, method, why), why);
         iterates = team_any(all, *method == PARHELION_METHOD_MULTIGRID);

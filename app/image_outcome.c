@@ -43,9 +43,11 @@ parhelion_status image_judge(image_work *work, frame_slot *slot, failure *why) {
     if (report->stop_reason != PARHELION_CONVERGED) {
         const char *reason = parhelion_stop_reason_name(report->stop_reason);
         tally_miss(&slot->result.counted, reason);
+        const bool looks_good = report->residual <= work->options.tolerance;
         note_shortfall(work, frame,
-                       pool_format("the tolerance %g was not reached (%s): the residual is %.3g",
-                                   work->options.tolerance, reason, report->residual));
+                       pool_format("the tolerance %g was not reached (%s): the residual is %.3g%s",
+                                   work->options.tolerance, reason, report->residual,
+                                   looks_good ? ", but the pixels may still be far off" : ""));
     }
     return work->run->reference ? compare(work, slot, why) : PARHELION_OK;
 }

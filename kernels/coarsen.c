@@ -29,6 +29,13 @@ BODY float lasting_mass(const ph_graph *graph, bool is_grid, int node) {
     return is_grid && graph->mass[node] > 0 ? PH_MAX(mass, PH_FAINTEST) : mass;
 }
 
+BODY void note_ties(ph_coarsen_findings *findings, float diagonal) {
+    if (diagonal == 0)
+        atomic_max_u64(&findings->isolated, 1);
+    else if (diagonal < 1e-12F)
+        atomic_max_u64(&findings->weakness, diagonal < 1e-20F ? PH_FAINT : PH_WEAK);
+}
+
 /* Smoothing alone settles a node that is mostly mass. */
 BODY void classify(const ph_coarsen_args *args, bool is_grid, int node) {
     const float mass = lasting_mass(&args->graph, is_grid, node);
@@ -38,8 +45,7 @@ BODY void classify(const ph_coarsen_args *args, bool is_grid, int node) {
         EACH_SLOT (slot)
             diagonal += batch.edge[slot].weight;
     }
-    if (diagonal < PH_FAINT)
-        atomic_max_u64(diagonal > 0 ? &args->findings->faint : &args->findings->isolated, 1);
+    note_ties(args->findings, diagonal);
     args->aggregate[node] = mass >= 0.8F * diagonal ? STAYS_OUT : UNCHOSEN;
     args->parents[node] = args->numbers[node] = node;
 }
@@ -287,8 +293,8 @@ BODY void densify_row(const ph_densify_args *args, int row) {
 BODY void mirror_entry(const ph_densify_args *args, int y, int x) {
     const float entry = (float)args->panel[PH_MIN(y, x) + PH_MAX(y, x) * args->shape.stride];
     args->inverse[x + y * args->graph.nodes] = entry;
-    if (y == x && entry * PH_FAINT * entry > 1)
-        atomic_max_u64(&args->findings->faint, 1);
+    if (y == x && entry > 0)
+        note_ties(args->findings, 1 / entry / entry);
 }
 
 LINE_KERNEL(densify_row, ph_densify_args)

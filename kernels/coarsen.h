@@ -5,8 +5,12 @@
 #include "kernels/front.h"
 #include "kernels/graph.h"
 
+/* How weak the ties of some cluster of nodes are. Rounding in float32 blurs the error of a weak
+ * one, and can hide that of a faint one. */
+typedef enum ph_weakness { PH_FIRM, PH_WEAK, PH_FAINT } ph_weakness;
+
 typedef struct ph_coarsen_findings {
-    uint64_t faint;    /* not zero if some cluster's ties are below PH_FAINT */
+    uint64_t weakness;
     uint64_t isolated; /* not zero if some cluster has neither mass nor ties */
     uint64_t dropped;  /* the coarsest level's zero pivots */
     /* How many coarse nodes at each end of the numbering hold all that have ghost neighbours. */

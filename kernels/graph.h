@@ -39,8 +39,6 @@ typedef struct ph_graph {
     float *masses, *diagonal;
 } ph_graph;
 
-/* A cluster of nodes that is tied to the rest by less than this is beyond float32. */
-#define PH_FAINT 1e-20F
 /* Where set-up puts a positive weight that would underflow. */
 #define PH_FAINTEST 1e-30F
 

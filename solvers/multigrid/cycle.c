@@ -143,15 +143,17 @@ void ph_cycle(const ph_hierarchy *hierarchy, ph_floats *out) {
 }
 
 /* A level takes two steps, unless the work of a cycle would then stop being a multiple of the
- * finest level's. Above an exact solve, one step does as well. */
+ * finest level's. Just above an exact solve one step does nearly as well, which pays if visits are
+ * many. */
 parhelion_status ph_plan_cycle(ph_hierarchy *hierarchy) {
-    double allowance = (double)hierarchy->levels[0].all_nodes;
+    double allowance = 3 * (double)hierarchy->levels[0].all_nodes;
     hierarchy->recorded_level = 0;
     for (int l = 1; l < hierarchy->count; l++) {
         ph_graph_level *level = &hierarchy->levels[l];
         allowance *= 0.9;
-        const bool is_above_exact = l + 1 < hierarchy->count && level[1].inverse && !level->shared;
-        level->step_count = !is_above_exact && 2 * (double)level->all_nodes <= allowance ? 2 : 1;
+        const bool skimps =
+            l >= 4 && !level->shared && l + 1 < hierarchy->count && level[1].inverse;
+        level->step_count = !skimps && 2 * (double)level->all_nodes <= allowance ? 2 : 1;
         allowance /= level->step_count;
         if (hierarchy->recorded_level == 0 && !level->shared && !level->inverse &&
             level->graph.nodes > 0 && level->graph.nodes <= MOST_RECORDED_NODES)

@@ -263,9 +263,9 @@ parhelion_status ph_hierarchy_build(ph_hierarchy *hierarchy, const ph_graph_leve
     const ph_coarsen_findings *found = &hierarchy->news->findings;
     const bool ran_out_of_levels = hierarchy->count == PH_MOST_LEVELS;
     double flags[] = {found->isolated || found->dropped || ran_out_of_levels,
-                      found->faint || ran_out_of_levels};
-    PH_TRY(ph_partition_total_up(&hierarchy->partition, status, flags, 2, 0));
+                      ran_out_of_levels ? PH_FAINT : (double)found->weakness};
+    PH_TRY(ph_partition_total_up(&hierarchy->partition, status, flags, 2, UINT64_MAX));
     hierarchy->may_float = flags[0] > 0;
-    hierarchy->faint = flags[1] > 0;
+    hierarchy->weakness = (ph_weakness)flags[1];
     return PARHELION_OK;
 }

@@ -54,7 +54,7 @@ typedef struct ph_hierarchy {
 
     /* Equal on all ranks. */
     bool may_float; /* some region may have no mass */
-    bool faint;     /* the weights span more than float32 can resolve */
+    ph_weakness weakness;
 } ph_hierarchy;
 
 /* For `nodes` of the finest level's `all_nodes`, with at least `scratch_bytes` of scratch. */

@@ -164,9 +164,10 @@ static double excess_of(const solving *s, int l, double tolerance) {
     const double goal = fmax(fmax(tolerance, DBL_EPSILON) * rhs,
                              residual_floor * sqrt(now->measures.rounding_squared[l]));
     const double error = now->projection.largest_z[l] / s->args.gain.lane[l];
-    const double excess =
-        ph_worse(ratio(sqrt(now->residual.squared[l]), goal),
-                 ratio(error, ph_error_allowance(tolerance) * now->measures.largest_x[l]));
+    const double caution = s->solver->hierarchy.weakness == PH_FIRM ? 1 : 100;
+    const double excess = ph_worse(
+        ratio(sqrt(now->residual.squared[l]), goal),
+        ratio(error, ph_error_allowance(tolerance / caution) * now->measures.largest_x[l]));
     return isfinite(now->projection.z_a_z[l]) ? excess : NAN;
 }
 
@@ -264,7 +265,7 @@ parhelion_status ph_multigrid_solve(ph_multigrid *solver, const ph_multigrid_pro
         follow(&s);
         PH_TRY(total_up(&s, iteration));
     }
-    if (solver->hierarchy.faint && iteration->stop_reason == PARHELION_CONVERGED)
+    if (solver->hierarchy.weakness == PH_FAINT && iteration->stop_reason == PARHELION_CONVERGED)
         iteration->stop_reason = PARHELION_STALLED;
     *measures = s.now.measures;
     return PARHELION_OK;

@@ -30,5 +30,7 @@ target_include_directories(test_checking PRIVATE ${PROJECT_SOURCE_DIR}/kernels/c
 target_link_libraries(test_checking PRIVATE parhelion_error)
 target_compile_options(test_checking PRIVATE -fopenmp-simd)
 add_library_test(cholesky DEVICES cpu checking cuda INTERNAL)
+add_library_test(hierarchy DEVICES cpu checking cuda INTERNAL)
+add_library_test(multigrid DEVICES cpu checking cuda)
 add_library_test(image DEVICES cpu checking cuda)
 add_library_test(image_contract DEVICES cpu checking cuda)

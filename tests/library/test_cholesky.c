@@ -133,8 +133,7 @@ static void fronts_of_many_blocks(void **state) {
     assert_recovered(5 * block + 3, 5 * block + 7, PH_NINE_POINT_PLANES, 0.05);
 }
 
-/* A GPU takes its wide tiles only when they are long, and many enough to fill it. */
-static void wide_tiles(void **state) {
+static void a_grid_that_fills_a_gpu(void **state) {
     (void)state;
     if (parhelion_context_device(context) != PARHELION_DEVICE_CUDA)
         skip();
@@ -162,7 +161,7 @@ int main(int argc, char **argv) {
                                        cmocka_unit_test(random_shapes),
                                        cmocka_unit_test(fronts_that_straddle_a_block),
                                        cmocka_unit_test(fronts_of_many_blocks),
-                                       cmocka_unit_test(wide_tiles),
+                                       cmocka_unit_test(a_grid_that_fills_a_gpu),
                                        cmocka_unit_test(each_floating_region_drops_one_pivot)};
     return run_on_device(argc, argv, tests, COUNT(tests));
 }

@@ -4,13 +4,6 @@
 
 #include <math.h>
 
-static parhelion_array speckled(parhelion_array array, double share, double speck) {
-    for (int64_t i = 0; i < elements(&array); i++)
-        if (chance(share))
-            ((double *)array.data)[i] = speck;
-    return array;
-}
-
 /* Absent, shared by the channels, or separate; and with or without the unused last line. */
 static parhelion_array maybe_array(const parhelion_array *x, int fewer_rows, int fewer_columns,
                                    double low, double share_zero) {
@@ -67,6 +60,17 @@ static void random_problems_match_a_dense_solve(void **state) {
     }
 }
 
+static void multigrid_matches_it_too(void **state) {
+    (void)state;
+    for (int round = 0; round < 60; round++) {
+        seed(round);
+        parhelion_image_options options = random_problem();
+        options.method = PARHELION_METHOD_MULTIGRID;
+        options.tolerance = 1e-14;
+        assert_matches_oracle(&options, &options);
+    }
+}
+
 static void a_guide_gives_the_documented_weights(void **state) {
     (void)state;
     seed(1);
@@ -115,14 +119,6 @@ static void held_pixels_keep_every_bit(void **state) {
         assert_true(isnan(data[i]) ? isfinite(x[i]) : x[i] == data[i]);
 }
 
-static parhelion_array weights_down_to(double exponent, int height, int width) {
-    const parhelion_array weights = random_array(height, width, 1, exponent, 0);
-    double *values = weights.data;
-    for (int64_t i = 0; i < elements(&weights); i++)
-        values[i] = chance(0.5) ? 1 : pow(10, values[i]);
-    return weights;
-}
-
 static void a_constant_crosses_subnormal_weights(void **state) {
     (void)state;
     seed(3);
@@ -134,26 +130,6 @@ static void a_constant_crosses_subnormal_weights(void **state) {
     options.layout.weight_y = weights_down_to(-323, H, W);
     assert_int_equal(solve_image(&options).floating_regions, 0);
     assert_near(options.layout.x.data, options.layout.data.data, (int64_t)H * W * 2, 1e-13);
-}
-
-/* Asks for the gradients of a random image with mean zero, which it returns. */
-static const double *plant(parhelion_image_options *options, double weakest) {
-    const int height = (int)options->layout.x.shape[0], width = (int)options->layout.x.shape[1];
-    const int pixels = height * width;
-    double *image = random_doubles(pixels, 0, 1), *gx = doubles(pixels), *gy = doubles(pixels);
-    double mean = 0;
-    for (int p = 0; p < pixels; p++)
-        mean += image[p] / pixels;
-    for (int p = 0; p < pixels; p++) {
-        gx[p] = p + 1 < pixels ? image[p + 1] - image[p] : 0;
-        gy[p] = p + width < pixels ? image[p + width] - image[p] : 0;
-        image[p] -= mean;
-    }
-    options->layout.gradient_x = host_array(gx, height, width, 1);
-    options->layout.gradient_y = host_array(gy, height, width, 1);
-    options->layout.weight_x = weights_down_to(weakest, height, width);
-    options->layout.weight_y = weights_down_to(weakest, height, width);
-    return image;
 }
 
 static void refinement_carries_gradients_over_weak_edges(void **state) {
@@ -213,6 +189,7 @@ static void a_plan_forgets_each_frame(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_problems_match_a_dense_solve),
+        cmocka_unit_test(multigrid_matches_it_too),
         cmocka_unit_test(a_guide_gives_the_documented_weights),
         cmocka_unit_test(held_pixels_keep_every_bit),
         cmocka_unit_test(a_constant_crosses_subnormal_weights),

@@ -27,7 +27,8 @@ endfunction()
 add_mpi_tests(communicator_mpi test_communicator)
 
 # This links the library's objects, and so lies beside the modules, as the library does.
-add_executable(test_ranks ranks.c test_contexts.c test_exchanges.c test_regions.c)
+add_executable(test_ranks ranks.c test_contexts.c test_exchanges.c test_regions.c
+                          test_shared_image.c)
 target_link_libraries(test_ranks PRIVATE test_support parhelion_mpi ${PARHELION_OBJECTS})
 add_dependencies(test_ranks parhelion parhelion_checking)
 set_target_properties(test_ranks PROPERTIES

@@ -55,6 +55,7 @@ static int run_suites(void) {
         context->backend->enter(context->queue);
         failures = test_contexts();
         failures += test_regions();
+        failures += test_shared_image();
         failures += test_exchanges();
         context->backend->leave(context->queue);
     } else {

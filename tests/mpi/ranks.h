@@ -21,5 +21,6 @@ int free_device_memory(void **state);
 int test_contexts(void);
 int test_exchanges(void);
 int test_regions(void);
+int test_shared_image(void);
 
 #endif

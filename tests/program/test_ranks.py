@@ -17,6 +17,7 @@ any_ranks = pytest.mark.parametrize("ranks", [1, 2, 3, 4, 7])
 either_method = pytest.mark.parametrize("method", ["cholesky", "multigrid"])
 either_format = pytest.mark.parametrize("output", ["x.h5", "x.png"])
 IMAGE = ("image", "device=cpu")
+SHARED = (*IMAGE, "method=multigrid")
 SMALL_FILES = "ulimit -f 10000"  # 5 MB, which leaves room for MPI's own
 
 
@@ -96,7 +97,7 @@ def test_a_shared_frame_is_that_of_one_rank(run, link, ranks, height):
 )
 def test_the_long_form_is_cut_into_rows(run, form):
     save("a.h5", a=noise(3, 10, 5))
-    words = [*IMAGE, "data=a.h5", *form.split(), *AS_READ]
+    words = [*SHARED, "data=a.h5", *form.split(), *AS_READ]
     run(*words, "output=one.h5")
     assert run(*words, "output=x.h5", ranks=3).summary["method"] == "multigrid"
     assert_array_equal(load(), load("one.h5"))
@@ -106,9 +107,9 @@ def test_the_long_form_is_cut_into_rows(run, form):
 def test_a_picture_and_its_alpha_pass_through_the_ranks(run, ranks, interlaced):
     picture = noise(6, 9, 4, top=65535) | 1
     save_png("a.png", picture, interlaced=interlaced)
-    run(*IMAGE, "data=a.png", "guide=a.png", *AS_READ, "output=x.png", ranks=ranks)
+    run(*SHARED, "data=a.png", "guide=a.png", *AS_READ, "output=x.png", ranks=ranks)
     assert_array_equal(load_png(), picture)
-    run(*IMAGE, "data=a.png", *AS_READ, "output=x.h5", ranks=ranks)
+    run(*SHARED, "data=a.png", *AS_READ, "output=x.h5", ranks=ranks)
     assert_array_equal(np.dstack([load(), load(name="alpha")]), picture)
 
 
@@ -116,7 +117,7 @@ def test_a_picture_in_many_pieces_with_a_hole_on_the_last_rank(run):
     data = noise(1100, 1000) * 1.5
     data[-1, -1] = np.nan
     save("a.h5", a=data)
-    words = [*IMAGE, "data=a.h5", *AS_READ, "output_range=[0,1]", "output_bits=16"]
+    words = [*SHARED, "data=a.h5", *AS_READ, "output_range=[0,1]", "output_bits=16"]
     summary = run(*words, "output=x.png", ranks=3).summary
     levels = np.floor(np.nan_to_num(data) * 65535 + 0.5)
     assert_array_equal(load_png(), np.dstack([levels.clip(0, 65535), 65535 * ~np.isnan(data)]))
@@ -127,9 +128,15 @@ def test_a_long_path_with_a_colon(run):
     folder = Path("a:b", "c" * 200, "d" * 200)
     folder.mkdir(parents=True)
     save("a.h5", a=noise(6, 7))
-    run(*IMAGE, "data=a.h5", *AS_READ, f"output={folder}/x.h5", ranks=2)
+    run(*SHARED, "data=a.h5", *AS_READ, f"output={folder}/x.h5", ranks=2)
     assert_array_equal(load(folder / "x.h5"), load("a.h5", "a"))
     assert names_in(folder) == ["x.h5"]
+
+
+@pytest.mark.parametrize(("side", "method"), [(100, "cholesky"), (400, "multigrid")])
+def test_auto_shares_only_a_large_frame(run, side, method):
+    save("a.h5", a=noise(side, side))
+    assert run(*IMAGE, "data=a.h5", "output=x.h5", ranks=3).summary["method"] == method
 
 
 # ---- Stacks ----
@@ -205,7 +212,7 @@ def test_a_bad_value_in_the_last_rows(all_refuse, link):
     data = noise(9, 5)
     data[8, 3] = np.inf
     save("a.h5", a=data)
-    message = all_refuse(3, "image", "data=a.h5", *link, "output=x.h5")
+    message = all_refuse(3, "image", "data=a.h5", "method=multigrid", *link, "output=x.h5")
     assert "data is infinite at row 8, column 3" in message
 
 
@@ -221,7 +228,7 @@ def test_a_bad_value_in_one_frame(all_refuse, method, frame):
 
 def test_an_array_that_is_too_tall(all_refuse):
     save("a.h5", a=noise(6, 5), tall=noise(9, 5))
-    message = all_refuse(3, *IMAGE, "data=a.h5:a", "weight_y=a.h5:tall", "output=x.h5")
+    message = all_refuse(3, *SHARED, "data=a.h5:a", "weight_y=a.h5:tall", "output=x.h5")
     assert "weight_y has 9 rows, but the image has 6" in message
 
 
@@ -229,7 +236,7 @@ def test_rows_that_only_one_rank_cannot_read(all_refuse):
     with h5py.File("a.h5", "w") as file:
         rows = file.create_dataset("a", data=noise(12, 5), chunks=(2, 5), compression="gzip")
         rows.id.write_direct_chunk((10, 0), b"damaged")
-    assert re.search("rank 2: data: .*damaged", all_refuse(3, *IMAGE, "data=a.h5", "output=x.h5"))
+    assert re.search("rank 2: data: .*damaged", all_refuse(3, *SHARED, "data=a.h5", "output=x.h5"))
 
 
 def test_a_rank_that_sees_other_files(all_refuse):

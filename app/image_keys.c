@@ -40,7 +40,7 @@ static const key keys[] = {
     {"method", &choice_value, OPTION(method), "auto", .choices = image_methods,
      .meaning = "`cholesky` is an exact factorisation by nested dissection. `multigrid` is an "
                 "iteration that needs less memory, and that ranks can share. `auto` takes the "
-                "faster one that fits, and `multigrid` for a single frame on several ranks."},
+                "faster one that fits, and `multigrid` for one large frame on several ranks."},
     {"tolerance", &non_negative_value, OPTION(tolerance), "1e-8",
      .meaning = "The relative residual to reach, as far as rounding allows."},
     {"max_iterations", &count_value, OPTION(max_iterations), "200",

@@ -17,6 +17,7 @@ static parhelion_image_options whole_problem(int height) {
 /* The inputs stay whole, which is more than a rank needs. */
 static parhelion_image_options shared(parhelion_image_options options, parhelion_range rows) {
     options.shared_height = options.layout.x.shape[0];
+    options.method = PARHELION_METHOD_MULTIGRID;
     options.layout.x = random_array((int)rows.count, WIDTH, CHANNELS, 7, 7);
     options.layout.x.offset[0] = rows.first;
     return options;

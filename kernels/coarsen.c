@@ -11,22 +11,22 @@
 enum { STAYS_OUT = -1, UNCHOSEN, CHOSEN };
 
 /* Weights that underflow must not look like cuts. */
-BODY ph_batch lasting_batch(const ph_graph *graph, bool is_grid, int index) {
-    ph_batch batch = batch_at(graph, is_grid, index);
-    if (!is_grid)
+BODY ph_batch lasting_batch(const ph_graph *graph, node_kind kind, int index) {
+    ph_batch batch = batch_at(graph, kind, index);
+    if (kind == SPARSE_NODE)
         return batch;
     EACH_SLOT (side) {
         double weight = 0;
-        (void)grid_neighbour(graph, index, side, &weight);
+        (void)grid_neighbour(graph, kind, index, side, &weight);
         if (weight > 0)
             batch.edge[side].weight = PH_MAX(batch.edge[side].weight, PH_FAINTEST);
     }
     return batch;
 }
 
-BODY float lasting_mass(const ph_graph *graph, bool is_grid, int node) {
-    const float mass = mass_of(graph, is_grid, node);
-    return is_grid && graph->mass[node] > 0 ? PH_MAX(mass, PH_FAINTEST) : mass;
+BODY float lasting_mass(const ph_graph *graph, node_kind kind, int node) {
+    const float mass = mass_of(graph, kind, node);
+    return kind != SPARSE_NODE && graph->mass[node] > 0 ? PH_MAX(mass, PH_FAINTEST) : mass;
 }
 
 BODY void note_ties(ph_coarsen_findings *findings, float diagonal) {
@@ -37,11 +37,11 @@ BODY void note_ties(ph_coarsen_findings *findings, float diagonal) {
 }
 
 /* Smoothing alone settles a node that is mostly mass. */
-BODY void classify(const ph_coarsen_args *args, bool is_grid, int node) {
-    const float mass = lasting_mass(&args->graph, is_grid, node);
+BODY void classify(const ph_coarsen_args *args, node_kind kind, int node) {
+    const float mass = lasting_mass(&args->graph, kind, node);
     float diagonal = mass;
-    EACH_BATCH (index, &args->graph, is_grid, node) {
-        const ph_batch batch = lasting_batch(&args->graph, is_grid, index);
+    EACH_BATCH (index, &args->graph, kind, node) {
+        const ph_batch batch = lasting_batch(&args->graph, kind, index);
         EACH_SLOT (slot)
             diagonal += batch.edge[slot].weight;
     }
@@ -69,13 +69,13 @@ BODY bool stays_out(const ph_coarsen_args *args, int node) {
 
 /* If its heaviest neighbour stays out, a node takes only one that is nearly as good. If that is a
  * ghost it takes none, or aggregates would grow long beside a rank's border. */
-BODY void choose(const ph_coarsen_args *args, bool is_grid, int node) {
+BODY void choose(const ph_coarsen_args *args, node_kind kind, int node) {
     if (stays_out(args, node))
         return;
     ph_edge best = {node, 0};
     float heaviest = 0, best_score = 0;
-    EACH_BATCH (index, &args->graph, is_grid, node) {
-        const ph_batch batch = lasting_batch(&args->graph, is_grid, index);
+    EACH_BATCH (index, &args->graph, kind, node) {
+        const ph_batch batch = lasting_batch(&args->graph, kind, index);
         EACH_SLOT (slot) {
             const ph_edge edge = batch.edge[slot];
             const float score = edge.weight * jitter(args->salt, node, edge.node);
@@ -140,14 +140,14 @@ BODY void sort(int32_t *values, int count) {
 }
 
 /* Sorted members make every later sum repeat. The edges that joined them need no room. */
-BODY void size_room(const ph_coarsen_args *args, bool is_grid, int aggregate) {
+BODY void size_room(const ph_coarsen_args *args, node_kind kind, int aggregate) {
     int32_t *members = args->members + args->member_starts[aggregate];
     const int count = args->member_starts[aggregate + 1] - args->member_starts[aggregate];
     sort(members, count);
     int room = 2 - 2 * count;
     for (int m = 0; m < count; m++)
-        room += PH_BATCH * (first_batch(&args->graph, is_grid, members[m] + 1) -
-                            first_batch(&args->graph, is_grid, members[m]));
+        room += PH_BATCH * (first_batch(&args->graph, kind, members[m] + 1) -
+                            first_batch(&args->graph, kind, members[m]));
     args->room_starts[aggregate] = room;
 }
 
@@ -166,16 +166,16 @@ BODY int add_edge(ph_edge *edges, int length, ph_edge edge) {
     return length + 1;
 }
 
-BODY void merge_edges(const ph_coarsen_args *args, bool is_grid, int aggregate) {
+BODY void merge_edges(const ph_coarsen_args *args, node_kind kind, int aggregate) {
     const ph_graph *coarse = &args->coarse;
     ph_edge *edges = args->room + args->room_starts[aggregate];
     int length = 0;
     float mass = 0, weights = 0;
     for (int m = args->member_starts[aggregate]; m < args->member_starts[aggregate + 1]; m++) {
         const int node = args->members[m];
-        mass += lasting_mass(&args->graph, is_grid, node);
-        EACH_BATCH (index, &args->graph, is_grid, node) {
-            ph_batch batch = lasting_batch(&args->graph, is_grid, index);
+        mass += lasting_mass(&args->graph, kind, node);
+        EACH_BATCH (index, &args->graph, kind, node) {
+            ph_batch batch = lasting_batch(&args->graph, kind, index);
             EACH_SLOT (slot)
                 batch.edge[slot].node = args->aggregate[batch.edge[slot].node];
             EACH_SLOT (slot) {
@@ -282,7 +282,7 @@ BODY void densify_row(const ph_densify_args *args, int row) {
     if (row >= nodes)
         return;
     args->update[packed(nodes + 1, nodes, row)] = args->graph.masses[row];
-    EACH_BATCH (index, &args->graph, false, row)
+    EACH_BATCH (index, &args->graph, SPARSE_NODE, row)
         EACH_SLOT (slot) {
             const ph_edge edge = args->graph.batches[index].edge[slot];
             if (edge.node > row)

@@ -6,7 +6,7 @@ BODY void survey(const ph_conjugate_args *args, int node, double *totals) {
     double diagonal = args->graph.mass[node];
     EACH_SLOT (side) {
         double weight = 0;
-        (void)grid_neighbour(&args->graph, node, side, &weight);
+        (void)grid_neighbour(&args->graph, OUTER_PIXEL, node, side, &weight);
         diagonal += weight;
     }
     const ph_lanes r = args->r[node];
@@ -30,7 +30,7 @@ BODY void move(const ph_conjugate_args *args, int item, double *totals) {
     args->x[node] = x;
 }
 
-BODY void follow(const ph_conjugate_args *args, int node, double *totals) {
+BODY void follow_at(const ph_conjugate_args *args, node_kind kind, int node, double *totals) {
     const ph_graph *graph = &args->graph;
     const ph_floats own = args->p[node];
     ph_lanes r = args->r[node], flow;
@@ -39,7 +39,7 @@ BODY void follow(const ph_conjugate_args *args, int node, double *totals) {
         flow.lane[l] = diagonal * own.lane[l];
     EACH_SLOT (side) {
         double weight = 0;
-        const ph_floats other = args->p[grid_neighbour(graph, node, side, &weight)];
+        const ph_floats other = args->p[grid_neighbour(graph, kind, node, side, &weight)];
         diagonal += weight;
         EACH_LANE (l)
             flow.lane[l] += weight * ((double)own.lane[l] - other.lane[l]);
@@ -57,7 +57,7 @@ BODY void follow(const ph_conjugate_args *args, int node, double *totals) {
 }
 
 /* Each edge counts at its west or north end. */
-BODY void project(const ph_conjugate_args *args, int node, double *totals) {
+BODY void project_at(const ph_conjugate_args *args, node_kind kind, int node, double *totals) {
     const ph_graph *graph = &args->graph;
     const ph_floats z = args->z[node], p = args->p[node];
     const ph_lanes r = args->r[node];
@@ -71,7 +71,7 @@ BODY void project(const ph_conjugate_args *args, int node, double *totals) {
     UNROLL
     for (int side = 2; side < PH_BATCH; side++) {
         double weight = 0;
-        const int other = grid_neighbour(graph, node, side, &weight);
+        const int other = grid_neighbour(graph, kind, node, side, &weight);
         const ph_floats other_z = args->z[other], other_p = args->p[other];
         EACH_LANE (l) {
             const double drop = z.lane[l] - other_z.lane[l], flow = weight * graph->scale * drop;
@@ -79,6 +79,14 @@ BODY void project(const ph_conjugate_args *args, int node, double *totals) {
             totals[2 * PH_LANES + l] += flow * (p.lane[l] - other_p.lane[l]);
         }
     }
+}
+
+BODY void follow(const ph_conjugate_args *args, int node, double *totals) {
+    AT_PIXEL(follow_at, args, node, node, totals);
+}
+
+BODY void project(const ph_conjugate_args *args, int node, double *totals) {
+    AT_PIXEL(project_at, args, node, node, totals);
 }
 
 LINE_REDUCE_KERNEL(survey, ph_conjugate_args, 0, PH_LANES + 1)

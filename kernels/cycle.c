@@ -4,14 +4,14 @@
 #include "kernels/edges.h"
 
 /* A node's row of A times a vector. Returns the row's diagonal. */
-BODY float multiply_row(const ph_graph *graph, bool is_grid, int node, const ph_floats *x,
+BODY float multiply_row(const ph_graph *graph, node_kind kind, int node, const ph_floats *x,
                         ph_floats *flow) {
     const ph_floats own = x[node];
-    float diagonal = mass_of(graph, is_grid, node);
+    float diagonal = mass_of(graph, kind, node);
     EACH_LANE (l)
         flow->lane[l] = diagonal * own.lane[l];
-    EACH_BATCH (index, graph, is_grid, node) {
-        const ph_batch batch = batch_at(graph, is_grid, index);
+    EACH_BATCH (index, graph, kind, node) {
+        const ph_batch batch = batch_at(graph, kind, index);
         EACH_SLOT (slot) {
             const ph_edge edge = batch.edge[slot];
             const ph_floats other = x[edge.node];
@@ -20,17 +20,12 @@ BODY float multiply_row(const ph_graph *graph, bool is_grid, int node, const ph_
                 flow->lane[l] += edge.weight * (own.lane[l] - other.lane[l]);
         }
     }
-    return diagonal;
+    return kind == SPARSE_NODE && !TEAMS_SHARE_WORK ? graph->diagonal[node] : diagonal;
 }
 
-BODY int selected(const ph_sweep_args *args, int item) {
-    return item < args->skip_from ? item : item + args->skip;
-}
-
-BODY void presmooth(const ph_sweep_args *args, bool is_grid, int item) {
-    const int node = selected(args, item);
+BODY void presmooth(const ph_sweep_args *args, node_kind kind, int node) {
     ph_floats result = args->in[node], flow;
-    const float diagonal = multiply_row(&args->graph, is_grid, node, args->in, &flow);
+    const float diagonal = multiply_row(&args->graph, kind, node, args->in, &flow);
     const float sum = args->damping[0] + args->damping[1];
     const float product = args->damping[0] * args->damping[1] * inverse_or_zero(diagonal);
     EACH_LANE (l)
@@ -38,29 +33,26 @@ BODY void presmooth(const ph_sweep_args *args, bool is_grid, int item) {
     args->out[node] = result;
 }
 
-BODY void smooth(const ph_sweep_args *args, bool is_grid, int item) {
-    const int node = selected(args, item);
+BODY void smooth(const ph_sweep_args *args, node_kind kind, int node) {
     const ph_floats rhs = args->rhs[node];
     ph_floats result = args->in[node], flow;
-    const float inverse =
-        inverse_or_zero(multiply_row(&args->graph, is_grid, node, args->in, &flow));
+    const float inverse = inverse_or_zero(multiply_row(&args->graph, kind, node, args->in, &flow));
     EACH_LANE (l)
         result.lane[l] += args->damping[0] * (rhs.lane[l] - inverse * flow.lane[l]);
     args->out[node] = result;
 }
 
-BODY void residual(const ph_sweep_args *args, bool is_grid, int item) {
-    const int node = selected(args, item);
+BODY void residual(const ph_sweep_args *args, node_kind kind, int node) {
     ph_floats result = args->rhs[node], flow;
-    const float diagonal = multiply_row(&args->graph, is_grid, node, args->in, &flow);
+    const float diagonal = multiply_row(&args->graph, kind, node, args->in, &flow);
     EACH_LANE (l)
         result.lane[l] = diagonal * result.lane[l] - args->damping[0] * flow.lane[l];
     args->out[node] = result;
 }
 
-GRAPH_KERNEL(presmooth, ph_sweep_args)
-GRAPH_KERNEL(smooth, ph_sweep_args)
-GRAPH_KERNEL(residual, ph_sweep_args)
+SWEEP_KERNEL(presmooth, ph_sweep_args)
+SWEEP_KERNEL(smooth, ph_sweep_args)
+SWEEP_KERNEL(residual, ph_sweep_args)
 
 /* ---- Between levels ---- */
 
@@ -120,8 +112,8 @@ BODY void add_step_sums(const ph_sweep_args *args, int node, bool is_second, dou
         energy.lane[l] = flow.lane[l] * own.lane[l];
         shared_energy.lane[l] = flow.lane[l] * own_earlier.lane[l];
     }
-    EACH_BATCH (index, graph, false, node) {
-        const ph_batch batch = batch_at(graph, false, index);
+    EACH_BATCH (index, graph, SPARSE_NODE, node) {
+        const ph_batch batch = batch_at(graph, SPARSE_NODE, index);
         EACH_SLOT (slot) {
             const ph_edge edge = batch.edge[slot];
             const ph_floats other = args->in[edge.node];

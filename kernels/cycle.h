@@ -20,7 +20,7 @@ typedef struct ph_sweep_args {
     ph_floats *out;
     float damping[2];
     ph_inner_steps *steps;
-    int32_t skip_from, skip; /* a sweep leaves out `skip` nodes, from `skip_from` on */
+    int32_t first; /* the node at which a sweep starts */
 } ph_sweep_args;
 
 /* A level's solution: c, or with `steps` its combination with d, which may be NULL. */

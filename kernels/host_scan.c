@@ -1,6 +1,6 @@
 /* One thread scans about as fast as memory delivers. */
-#include "kernels/line.h"
 #include "kernels/scan.h"
+#include "shapes.h"
 
 typedef struct lengths {
     int32_t *values;

@@ -1,12 +1,13 @@
 /* How a kernel is written once. Each file of kernels is compiled for every back end, as C11 or as
  * CUDA, against that back end's "shapes.h", which defines the following.
  *
- * BODY marks a function that kernels inline. Three macros turn a body into launch_BODY():
+ * BODY marks a function that kernels inline. These macros turn a body into launch_BODY():
  *
  *   MAP_KERNEL(body, type)                 body(args, y, x), once for each item of a grid
  *   REDUCE_KERNEL(body, type, sums, maxes) body(args, y, x, totals) adds to the first `sums` totals
  *                                          and raises the `maxes` others, which start from zero;
  *                                          they are combined in an order that only the size decides
+ *   LINE_KERNEL and LINE_REDUCE_KERNEL     the same two, with one index in place of y and x
  *   TEAM_KERNEL(body, type, members)       body(team, args, item, part), for a group of threads
  *                                          with scratch memory
  *   SIZED_TEAM_KERNEL(body, type)          the same, with the number of members from ph_teams

@@ -19,11 +19,17 @@ BODY void await_earlier_kernels(void) {
 
 /* ---- Maps and reductions ---- */
 
-#define FOR_ITEMS(y, x, height, width)                                                             \
+#define OVER_GRID(call)                                                                            \
     for (unsigned item = blockIdx.x * MAP_THREADS + threadIdx.x, step = gridDim.x * MAP_THREADS,   \
-                  y = item / (width), x = item % (width);                                          \
-         y < (height); x += step % (width), y += step / (width) + (x >= (width)),                  \
-                  x -= x >= (width) ? (width) : 0)
+                  y = item / width, x = item % width;                                              \
+         y < height;                                                                               \
+         x += step % width, y += step / width + (x >= width), x -= x >= width ? width : 0)         \
+    call
+#define OVER_LINE(call)                                                                            \
+    (void)width;                                                                                   \
+    for (unsigned item = blockIdx.x * MAP_THREADS + threadIdx.x; item < height;                    \
+         item += gridDim.x * MAP_THREADS)                                                          \
+    call
 
 static inline int map_blocks(int height, int width, int most) {
     const int64_t needed = PH_CEIL_DIVIDE((int64_t)height * width, MAP_THREADS);
@@ -55,34 +61,61 @@ BODY void block_totals(const double *totals, int sums, int maxes, double *result
     result[i * stride] = total;
 }
 
-#define MAP_KERNEL(body, type)                                                                     \
+#define MAP_ENTRY(body, type, loop)                                                                \
     static __global__ void body##_kernel(const __grid_constant__ type args, unsigned height,       \
                                          unsigned width) {                                         \
         await_earlier_kernels();                                                                   \
-        FOR_ITEMS (y, x, height, width)                                                            \
-            body(&args, (int)y, (int)x);                                                           \
-    }                                                                                              \
-    static void launch_##body(ph_queue *queue, const type *args, int height, int width) {          \
-        void *arguments[] = {(void *)args, &height, &width};                                       \
-        ph_cuda_launch(queue, (const void *)body##_kernel,                                         \
-                       map_blocks(height, width, MOST_MAP_BLOCKS), MAP_THREADS, 0, arguments);     \
+        loop;                                                                                      \
     }
 
-#define REDUCE_KERNEL(body, type, sums, maxes)                                                     \
+#define REDUCE_ENTRY(body, type, sums, maxes, loop)                                                \
     static __global__ void body##_kernel(const __grid_constant__ type args, unsigned height,       \
                                          unsigned width, double *partial) {                        \
         await_earlier_kernels();                                                                   \
         double totals[(sums) + (maxes)] = {0};                                                     \
-        FOR_ITEMS (y, x, height, width)                                                            \
-            body(&args, (int)y, (int)x, totals);                                                   \
+        loop;                                                                                      \
         block_totals(totals, sums, maxes, partial + blockIdx.x, PH_REDUCE_BLOCKS);                 \
-    }                                                                                              \
+    }
+
+static inline void launch_map(ph_queue *queue, const void *kernel, const void *args, int height,
+                              int width) {
+    void *arguments[] = {(void *)args, &height, &width};
+    ph_cuda_launch(queue, kernel, map_blocks(height, width, MOST_MAP_BLOCKS), MAP_THREADS, 0,
+                   arguments);
+}
+
+static inline void launch_reduce(ph_queue *queue, const void *kernel, const void *args, int height,
+                                 int width, int sums, int maxes, double *totals) {
+    void *arguments[] = {(void *)args, &height, &width, (void *)&queue->gpu->partial_totals};
+    const int blocks = map_blocks(height, width, PH_REDUCE_BLOCKS);
+    ph_cuda_launch(queue, kernel, blocks, MAP_THREADS, 0, arguments);
+    ph_cuda_combine(queue, blocks, sums, maxes, totals);
+}
+
+#define MAP_KERNEL(body, type)                                                                     \
+    MAP_ENTRY(body, type, OVER_GRID(body(&args, (int)y, (int)x)))                                  \
+    static void launch_##body(ph_queue *queue, const type *args, int height, int width) {          \
+        launch_map(queue, (const void *)body##_kernel, args, height, width);                       \
+    }
+
+#define REDUCE_KERNEL(body, type, sums, maxes)                                                     \
+    REDUCE_ENTRY(body, type, sums, maxes, OVER_GRID(body(&args, (int)y, (int)x, totals)))          \
     static void launch_##body(ph_queue *queue, const type *args, int height, int width,            \
                               double *totals) {                                                    \
-        void *arguments[] = {(void *)args, &height, &width, (void *)&queue->gpu->partial_totals};  \
-        const int blocks = map_blocks(height, width, PH_REDUCE_BLOCKS);                            \
-        ph_cuda_launch(queue, (const void *)body##_kernel, blocks, MAP_THREADS, 0, arguments);     \
-        ph_cuda_combine(queue, blocks, sums, maxes, totals);                                       \
+        launch_reduce(queue, (const void *)body##_kernel, args, height, width, sums, maxes,        \
+                      totals);                                                                     \
+    }
+
+#define LINE_KERNEL(body, type)                                                                    \
+    MAP_ENTRY(body, type, OVER_LINE(body(&args, (int)item)))                                       \
+    static void launch_##body(ph_queue *queue, const type *args, int count) {                      \
+        launch_map(queue, (const void *)body##_kernel, args, count, 1);                            \
+    }
+
+#define LINE_REDUCE_KERNEL(body, type, sums, maxes)                                                \
+    REDUCE_ENTRY(body, type, sums, maxes, OVER_LINE(body(&args, (int)item, totals)))               \
+    static void launch_##body(ph_queue *queue, const type *args, int count, double *totals) {      \
+        launch_reduce(queue, (const void *)body##_kernel, args, count, 1, sums, maxes, totals);    \
     }
 
 /* ---- Teams ---- */

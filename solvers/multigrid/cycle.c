@@ -38,16 +38,19 @@ static ph_sweep_args sweep_args(const ph_graph_level *level, const ph_floats *in
 static void sweep(const cycler *c, const ph_graph_level *level, ph_sweep *kernel, ph_floats *in,
                   ph_floats *out, float damping) {
     ph_sweep_args args = sweep_args(level, in, out);
-    const int32_t nodes = level->graph.nodes, rim = PH_MIN(nodes, level->rim[0] + level->rim[1]);
+    const int32_t nodes = level->graph.nodes;
+    const int32_t early = level->rim[0], late = PH_MIN(level->rim[1], nodes - early);
     args.damping[0] = damping;
     ph_halo_begin(c->context, &level->halo, in, sizeof *in);
-    args.skip = level->rim[0];
-    kernel(c->queue, &args, nodes - rim);
+    args.first = early;
+    kernel(c->queue, &args, nodes - early - late);
     ph_halo_end(c->context, &level->halo);
-    args.skip_from = level->rim[0];
-    args.skip = nodes - rim;
-    if (rim > 0)
-        kernel(c->queue, &args, rim);
+    args.first = 0;
+    if (early > 0)
+        kernel(c->queue, &args, early);
+    args.first = nodes - late;
+    if (late > 0)
+        kernel(c->queue, &args, late);
 }
 
 static ph_solution solve(const cycler *c, const ph_graph_level *level);

@@ -96,8 +96,9 @@ static parhelion_status plan_memory(const image_work *work, parhelion_memory *ne
 static parhelion_status own_method(image_work *work, parhelion_method *method, failure *why) {
     parhelion_memory plan = {0};
     const bool factorable = plan_memory(work, &plan, why) == PARHELION_OK;
-    const int64_t on_node = team_sum(work->run->ranks->node, own_bytes(work) + plan.host);
-    const parhelion_memory other = {.host = on_node - plan.host};
+    parhelion_memory other = {.host = own_bytes(work)};
+    const int64_t mine = other.host + plan.host;
+    other.neighbours = team_sum(work->run->ranks->node, mine) - mine;
     /* A fault other than the frame's size shows again when multigrid is planned. */
     *method = factorable ? PARHELION_METHOD_CHOLESKY : PARHELION_METHOD_MULTIGRID;
     if (factorable && work->divided.own_frames > 0)

@@ -35,6 +35,16 @@ static parhelion_status compare(image_work *work, frame_slot *slot, failure *why
     return PARHELION_OK;
 }
 
+/* Why a residual within the tolerance was not enough. */
+static const char *doubt(const image_work *work, const parhelion_image_report *report) {
+    if (!(report->residual <= work->options.tolerance))
+        return "";
+    if (report->method == PARHELION_METHOD_MULTIGRID && report->stop_reason == PARHELION_STALLED)
+        return ", but weights of very different sizes can hide wrong pixels from multigrid: use "
+               "cholesky, or keep_data in place of a huge data_weight";
+    return ", but the pixels may still be far off";
+}
+
 parhelion_status image_judge(image_work *work, frame_slot *slot, failure *why) {
     const int64_t frame = slot->now.frame;
     TRY_ELSE(slot->solved,
@@ -43,11 +53,10 @@ parhelion_status image_judge(image_work *work, frame_slot *slot, failure *why) {
     if (report->stop_reason != PARHELION_CONVERGED) {
         const char *reason = parhelion_stop_reason_name(report->stop_reason);
         tally_miss(&slot->result.counted, reason);
-        const bool looks_good = report->residual <= work->options.tolerance;
         note_shortfall(work, frame,
                        pool_format("the tolerance %g was not reached (%s): the residual is %.3g%s",
                                    work->options.tolerance, reason, report->residual,
-                                   looks_good ? ", but the pixels may still be far off" : ""));
+                                   doubt(work, report)));
     }
     return work->run->reference ? compare(work, slot, why) : PARHELION_OK;
 }

@@ -22,7 +22,7 @@ parhelion_status session_open_device(session *run, failure *why) {
 
 static parhelion_status require_on_node(session *run, parhelion_memory needed, failure *why) {
     const team local = run->ranks->node;
-    needed.host = team_sum(local, needed.host);
+    needed.neighbours = team_sum(local, needed.host) - needed.host;
     TRY_ELSE(
         parhelion_require_memory(run->context, needed),
         failure_set(why, "%s%s", parhelion_message(run->context),

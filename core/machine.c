@@ -88,14 +88,18 @@ static int64_t limit_bytes_free(int resource, const char *usage) {
     return (int64_t)limit.rlim_cur - 1024 * find_number("/proc/self", "status", usage);
 }
 
-int64_t ph_host_bytes_free(void) {
+int64_t ph_shared_bytes_free(void) {
     const group_files version_1 = {"/sys/fs/cgroup/memory", ":memory:", "memory.limit_in_bytes",
                                    "total_rss "};
     const group_files version_2 = {"/sys/fs/cgroup", "0::", "memory.max", "anon "};
     const int64_t kilobytes = find_number("/proc", "meminfo", "MemAvailable:");
     int64_t bytes = kilobytes < 0 ? INT64_MAX : 1024 * kilobytes;
     bytes = least(bytes, least(group_bytes_free(version_1), group_bytes_free(version_2)));
-    bytes = least(bytes, limit_bytes_free(RLIMIT_AS, "VmSize:"));
-    bytes = least(bytes, limit_bytes_free(RLIMIT_DATA, "VmData:"));
+    return bytes < 0 ? 0 : bytes;
+}
+
+int64_t ph_own_bytes_free(void) {
+    const int64_t bytes =
+        least(limit_bytes_free(RLIMIT_AS, "VmSize:"), limit_bytes_free(RLIMIT_DATA, "VmData:"));
     return bytes < 0 ? 0 : bytes;
 }

@@ -8,7 +8,9 @@
 /* A GPU is present or was granted. Loads no driver. */
 bool ph_gpu_expected(void);
 
-/* Bytes that the process can still use without swapping or being killed. */
-int64_t ph_host_bytes_free(void);
+/* Bytes that can still be used without swapping or being killed: by the processes of the node and
+ * its control group together, and under this process's own limits. */
+int64_t ph_shared_bytes_free(void);
+int64_t ph_own_bytes_free(void);
 
 #endif

@@ -15,11 +15,13 @@ static parhelion_status require(parhelion_context *context, const char *kind, in
 }
 
 parhelion_status ph_require_memory(parhelion_context *context, parhelion_memory needed) {
-    if (!context->backend->own_memory)
-        return require(context, "host", needed.host + needed.device, ph_host_bytes_free());
-    PH_TRY(require(context, "GPU", needed.device,
-                   context->backend->device_bytes_free(context->queue)));
-    return require(context, "host", needed.host, ph_host_bytes_free());
+    if (context->backend->own_memory)
+        PH_TRY(require(context, "GPU", needed.device,
+                       context->backend->device_bytes_free(context->queue)));
+    else
+        needed.host += needed.device;
+    PH_TRY(require(context, "host", needed.host + needed.neighbours, ph_shared_bytes_free()));
+    return require(context, "host", needed.host, ph_own_bytes_free());
 }
 
 static parhelion_status allocate(parhelion_context *context, parhelion_space space, int64_t bytes,

@@ -11,6 +11,7 @@
 typedef struct pinned {
     void *memory;
     int64_t bytes;
+    bool is_pageable;
 } pinned;
 
 typedef struct staging {
@@ -38,7 +39,10 @@ static parhelion_status release(const parhelion_context *context, pinned *buffer
     if (!buffer->memory)
         return PARHELION_OK;
     const parhelion_status status = wait_for_device(context); /* a copy may still be reading it */
-    context->backend->release(context->queue, PARHELION_HOST, buffer->memory);
+    if (buffer->is_pageable)
+        free(buffer->memory);
+    else
+        context->backend->release(context->queue, PARHELION_HOST, buffer->memory);
     *buffer = (pinned){0};
     return status;
 }
@@ -50,6 +54,10 @@ static parhelion_status reserve(parhelion_context *context, pinned *buffer, int6
     const parhelion_status status = release(context, buffer);
     const int64_t room = bytes + bytes / 2;
     buffer->memory = context->backend->allocate(context->queue, PARHELION_HOST, room);
+    /* A device that has failed pins nothing, but the peers still wait for this rank. */
+    buffer->is_pageable = !buffer->memory;
+    if (buffer->is_pageable)
+        buffer->memory = calloc((size_t)room, 1);
     if (!buffer->memory)
         return PH_FAIL(&context->error, PARHELION_ERROR_MEMORY,
                        "not enough host memory for a message of %" PRId64 " bytes", bytes);

@@ -175,6 +175,7 @@ PARHELION_API const char *parhelion_context_transport(const parhelion_context *c
 /* On the CPU everything counts as `host`. */
 typedef struct parhelion_memory {
     int64_t host, device;
+    int64_t neighbours; /* host bytes that other processes on this node are about to take */
 } parhelion_memory;
 
 /* Fails, with the bytes needed and available, unless this much can be had now. The host's figure

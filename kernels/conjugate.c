@@ -24,7 +24,8 @@ BODY void move(const ph_conjugate_args *args, int item, double *totals) {
         p.lane[l] = z.lane[l] + args->keep_p.lane[l] * p.lane[l];
     EACH_LANE (l) {
         x.lane[l] += args->along_p.lane[l] * p.lane[l];
-        totals[l] = PH_MAX(totals[l], fabs(x.lane[l]));
+        totals[l] = PH_MAX(totals[l], x.lane[l]);
+        totals[PH_LANES + l] = PH_MAX(totals[PH_LANES + l], -x.lane[l]);
     }
     args->p[node] = p;
     args->x[node] = x;
@@ -90,7 +91,7 @@ BODY void project(const ph_conjugate_args *args, int node, double *totals) {
 }
 
 LINE_REDUCE_KERNEL(survey, ph_conjugate_args, 0, PH_LANES + 1)
-LINE_REDUCE_KERNEL(move, ph_conjugate_args, 0, PH_LANES)
+LINE_REDUCE_KERNEL(move, ph_conjugate_args, 0, 2 * PH_LANES)
 LINE_REDUCE_KERNEL(follow, ph_conjugate_args, PH_LANES, PH_LANES)
 LINE_REDUCE_KERNEL(project, ph_conjugate_args, 3 * PH_LANES, PH_LANES)
 

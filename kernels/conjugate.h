@@ -34,7 +34,8 @@ typedef void ph_conjugate_kernel(ph_queue *queue, const ph_conjugate_args *args,
 
 typedef struct ph_conjugate_kernels {
     ph_conjugate_kernel *survey; /* totals a ph_survey */
-    /* p = z + keep_p p and x += along_p p, from the lowest ghost on; totals the largest x. */
+    /* p = z + keep_p p and x += along_p p, from the lowest ghost on; totals the ends of
+     * ph_measures. */
     ph_conjugate_kernel *move;
     ph_conjugate_kernel *follow;  /* r -= along_p A p, and a new `rhs`; totals ph_residual_size */
     ph_conjugate_kernel *project; /* totals a ph_projection */

@@ -81,11 +81,12 @@ static inline void ph_combine_totals(const ph_range_job *job, const double *part
             i < job->sums ? job->totals[i] + partial[i] : fmax(job->totals[i], partial[i]);
 }
 
-#define RANGE_WORK(body, type, loop)                                                               \
+#define RANGE_WORK(body, type, sums, loop)                                                         \
     ENTRY void body##_range(const void *shared, int width, int64_t first, int64_t end,             \
                             double *partial) {                                                     \
         const type args = *(const type *)shared;                                                   \
-        double totals[PH_MOST_TOTALS] = {0};                                                       \
+        double totals[PH_MOST_TOTALS];                                                             \
+        ph_start_totals(totals, sums, PH_MOST_TOTALS);                                             \
         loop;                                                                                      \
         for (int i = 0; i < PH_MOST_TOTALS; i++)                                                   \
             partial[i] = totals[i];                                                                \
@@ -101,13 +102,13 @@ static inline void ph_combine_totals(const ph_range_job *job, const double *part
     call
 
 #define MAP_KERNEL(body, type)                                                                     \
-    RANGE_WORK(body, type, OVER_GRID(body(&args, y, x)))                                           \
+    RANGE_WORK(body, type, 0, OVER_GRID(body(&args, y, x)))                                        \
     static void launch_##body(ph_queue *queue, const type *args, int height, int width) {          \
         ph_host_ranges(queue, (ph_range_job){body##_range, args, height, width, 0, 0, NULL});      \
     }
 
 #define REDUCE_KERNEL(body, type, sums, maxes)                                                     \
-    RANGE_WORK(body, type, OVER_GRID(body(&args, y, x, totals)))                                   \
+    RANGE_WORK(body, type, sums, OVER_GRID(body(&args, y, x, totals)))                             \
     static void launch_##body(ph_queue *queue, const type *args, int height, int width,            \
                               double *totals) {                                                    \
         ph_host_ranges(queue,                                                                      \
@@ -115,13 +116,13 @@ static inline void ph_combine_totals(const ph_range_job *job, const double *part
     }
 
 #define LINE_KERNEL(body, type)                                                                    \
-    RANGE_WORK(body, type, OVER_LINE(body(&args, item)))                                           \
+    RANGE_WORK(body, type, 0, OVER_LINE(body(&args, item)))                                        \
     static void launch_##body(ph_queue *queue, const type *args, int count) {                      \
         ph_host_ranges(queue, (ph_range_job){body##_range, args, count, 1, 0, 0, NULL});           \
     }
 
 #define LINE_REDUCE_KERNEL(body, type, sums, maxes)                                                \
-    RANGE_WORK(body, type, OVER_LINE(body(&args, item, totals)))                                   \
+    RANGE_WORK(body, type, sums, OVER_LINE(body(&args, item, totals)))                             \
     static void launch_##body(ph_queue *queue, const type *args, int count, double *totals) {      \
         ph_host_ranges(queue, (ph_range_job){body##_range, args, count, 1, sums, maxes, totals});  \
     }

@@ -165,10 +165,10 @@ BODY void assemble_pixel(const ph_image_args *args, int y, int x, double *totals
     const double d = data_weight(args, y, x, args->first_channel);
     const bool held = d < 0;
     double mass = held ? 0 : PH_BOOST * d;
-    ph_lanes b = {{0}};
+    ph_lanes pull = {{0}}, b = {{0}};
     if (mass > 0)
         FOR_LANES (l, args)
-            b.lane[l] = mass * datum(args, y, x, l);
+            pull.lane[l] = mass * datum(args, y, x, l);
     const int64_t pixel = pixel_at(args, y, x);
     UNROLL
     for (int side = 0; side < SIDES; side++) {
@@ -178,20 +178,23 @@ BODY void assemble_pixel(const ph_image_args *args, int y, int x, double *totals
             ph_plane(&args->stencil, PH_EAST + side)[pixel] = pulls && !anchors ? e.weight : 0;
         mass += anchors || held ? e.weight : 0;
         if (pulls)
-            FOR_LANES (l, args)
-                b.lane[l] += e.weight * ((anchors ? datum(args, e.y, e.x, l) : 0) -
-                                         wanted_rise(args, &e, side, l));
+            FOR_LANES (l, args) {
+                pull.lane[l] += anchors ? e.weight * datum(args, e.y, e.x, l) : 0;
+                b.lane[l] -= e.weight * wanted_rise(args, &e, side, l);
+            }
     }
-    if (held) {
-        mass = mass > 0 ? mass : PH_BOOST;
-        FOR_LANES (l, args)
-            b.lane[l] = mass * datum(args, y, x, l);
-    } else if (y >= args->first_own_row && y - args->first_own_row < args->own_rows) {
-        FOR_LANES (l, args)
-            totals[l] += unboosted_square(b.lane[l]);
-    }
+    mass = held && mass == 0 ? PH_BOOST : mass;
+    FOR_LANES (l, args)
+        b.lane[l] += held ? mass * datum(args, y, x, l) : pull.lane[l];
     ph_plane(&args->stencil, PH_MASS)[pixel] = mass;
     args->x[pixel] = b;
+    if (held || y < args->first_own_row || y - args->first_own_row >= args->own_rows)
+        return;
+    FOR_LANES (l, args) {
+        totals[l] += unboosted_square(b.lane[l]);
+        totals[PH_LANES + l] += pull.lane[l];
+    }
+    totals[2 * PH_LANES] += mass;
 }
 
 BODY void start_pixel(const ph_image_args *args, int y, int x) {
@@ -199,7 +202,8 @@ BODY void start_pixel(const ph_image_args *args, int y, int x) {
     ph_lanes value = {{0}};
     FOR_LANES (l, args) {
         const double guess = load(&args->inputs[PH_GUESS], y, x, args->first_channel + l);
-        value.lane[l] = held ? datum(args, y, x, l) : args->guessed[l] && !isnan(guess) ? guess : 0;
+        const double unknown = args->guessed[l] && !isnan(guess) ? guess : args->unguessed.lane[l];
+        value.lane[l] = held ? datum(args, y, x, l) : unknown;
     }
     args->x[pixel_at(args, y, x)] = value;
 }
@@ -237,7 +241,8 @@ BODY void measure_pixel(const ph_image_args *args, int row, int x, double *total
         residual.lane[l] += lost.lane[l];
         totals[l] += unboosted_square(residual.lane[l]);
         totals[PH_LANES + l] += unboosted_square(magnitude.lane[l]);
-        totals[2 * PH_LANES + l] = PH_MAX(totals[2 * PH_LANES + l], fabs(here.lane[l]));
+        totals[2 * PH_LANES + l] = PH_MAX(totals[2 * PH_LANES + l], here.lane[l]);
+        totals[3 * PH_LANES + l] = PH_MAX(totals[3 * PH_LANES + l], -here.lane[l]);
     }
     if (args->correction)
         args->correction[pixel_at(args, y, x)] = residual;
@@ -265,9 +270,9 @@ BODY void store_pixel(const ph_image_args *args, int row, int x) {
 
 MAP_KERNEL(inspect_pixel, ph_image_args)
 MAP_KERNEL(weigh_pixel, ph_image_args)
-REDUCE_KERNEL(assemble_pixel, ph_image_args, PH_LANES, 0)
+REDUCE_KERNEL(assemble_pixel, ph_image_args, 2 * PH_LANES + 1, 0)
 MAP_KERNEL(start_pixel, ph_image_args)
-REDUCE_KERNEL(measure_pixel, ph_image_args, 2 * PH_LANES, PH_LANES)
+REDUCE_KERNEL(measure_pixel, ph_image_args, 2 * PH_LANES, 2 * PH_LANES)
 REDUCE_KERNEL(correct_pixel, ph_image_args, 0, PH_LANES)
 MAP_KERNEL(store_pixel, ph_image_args)
 

@@ -47,8 +47,14 @@ typedef struct ph_inspection {
     uint64_t channels_differ; /* they need a matrix each */
 } ph_inspection;
 
+/* Over the pixels that are not held. Only `rhs_squared` is not boosted. */
+typedef struct ph_assembly {
+    double rhs_squared[PH_LANES];
+    double mass_times_data[PH_LANES], mass;
+} ph_assembly;
+
 /* Rows are counted from the first that the rank holds, which may be a ghost; but `result` and the
- * kernels `measure` and `store` have only the rank's own rows. Totals are never boosted. */
+ * kernels `measure` and `store` have only the rank's own rows. */
 typedef struct ph_image_args {
     int first_own_row, own_rows;
     ph_view inputs[PH_IMAGE_INPUTS], result;
@@ -56,6 +62,7 @@ typedef struct ph_image_args {
     bool keep_data;
     int first_channel, lanes; /* the channels being solved, which share a matrix */
     bool guessed[PH_LANES];
+    ph_lanes unguessed;
     ph_stencil stencil;
     ph_lanes *x;
     ph_lanes *correction; /* NULL unless the solve iterates */
@@ -68,11 +75,12 @@ typedef void ph_image_reduce(ph_queue *queue, const ph_image_args *args, int hei
 
 typedef struct ph_image_kernels {
     ph_image_map *inspect;
-    ph_image_map *weigh;       /* fills the float64 views of weight_x and weight_y from the guide */
-    ph_image_reduce *assemble; /* the stencil, and the right-hand side b in `x`; totals |b|^2 */
-    ph_image_map *start;       /* x = the data if held, the guess if `guessed`, and else zero */
-    ph_image_reduce *measure;  /* the residual into `correction`; totals ph_measures */
-    ph_image_reduce *correct;  /* x += correction; totals the largest change */
+    ph_image_map *weigh; /* fills the float64 views of weight_x and weight_y from the guide */
+    ph_image_reduce
+        *assemble;       /* the stencil, and the right-hand side b in `x`; totals ph_assembly */
+    ph_image_map *start; /* x = the data if held, the guess if `guessed`, or `unguessed` */
+    ph_image_reduce *measure; /* the residual into `correction`; totals ph_measures, unboosted */
+    ph_image_reduce *correct; /* x += correction; totals the largest change */
     ph_image_map *store;
 } ph_image_kernels;
 

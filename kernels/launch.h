@@ -5,7 +5,7 @@
  *
  *   MAP_KERNEL(body, type)                 body(args, y, x), once for each item of a grid
  *   REDUCE_KERNEL(body, type, sums, maxes) body(args, y, x, totals) adds to the first `sums` totals
- *                                          and raises the `maxes` others, which start from zero;
+ *                                          and raises the `maxes` others, from -infinity;
  *                                          they are combined in an order that only the size decides
  *   LINE_KERNEL and LINE_REDUCE_KERNEL     the same two, with one index in place of y and x
  *   TEAM_KERNEL(body, type, members)       body(team, args, item, part), for a group of threads
@@ -52,6 +52,8 @@
 
 #include "core/backend.h"
 
+#include <math.h>
+
 /* A GPU's team_product() needs addresses and strides that are multiples of this many doubles. Any
  * back end may read up to PH_PRODUCT_SLACK doubles past an operand's end. */
 enum { PH_PRODUCT_ALIGNMENT = 4, PH_PRODUCT_SLACK = 16 };
@@ -95,5 +97,10 @@ static inline ph_teams ph_teams_of(int items, int parts, int scratch, int member
 #else
 #define PH_ANYWHERE static inline
 #endif
+
+PH_ANYWHERE void ph_start_totals(double *totals, int sums, int count) {
+    for (int i = 0; i < count; i++)
+        totals[i] = i < sums ? 0 : -INFINITY;
+}
 
 #endif

@@ -19,8 +19,13 @@ typedef struct ph_stencil {
 
 /* How good a solution is, for each lane. `rounding` is |A| |x|. */
 typedef struct ph_measures {
-    double residual_squared[PH_LANES], rounding_squared[PH_LANES], largest_x[PH_LANES];
+    double residual_squared[PH_LANES], rounding_squared[PH_LANES];
+    double highest_x[PH_LANES], minus_lowest_x[PH_LANES];
 } ph_measures;
+
+PH_ANYWHERE double ph_largest_x(const ph_measures *measures, int lane) {
+    return PH_MAX(measures->highest_x[lane], measures->minus_lowest_x[lane]);
+}
 
 PH_ANYWHERE int ph_plane_dy(int plane) {
     return plane >= PH_SOUTH;

@@ -25,12 +25,6 @@ static inline double ph_relative_residual(double residual_squared, double rhs_sq
     return sqrt(residual_squared) / (rhs_squared > 0 ? sqrt(rhs_squared) : 1);
 }
 
-/* A small residual can hide a wrong solution, so the next correction must also be at most this
- * share of the largest unknown. */
-static inline double ph_error_allowance(double tolerance) {
-    return fmax(300 * tolerance, 16 * DBL_EPSILON);
-}
-
 /* Takes one step, and updates the residual, `converged` and `stalled`. */
 typedef parhelion_status ph_step(void *solver, ph_iteration *iteration);
 

@@ -21,8 +21,7 @@ void ph_host_ranges(ph_queue *queue, ph_range_job job) {
     const int64_t items = (int64_t)job.height * job.width;
     const bool backwards = job.sums == 0 && toss(queue);
     ph_expose_memory(queue, true);
-    for (int i = 0; i < job.sums + job.maxes; i++)
-        job.totals[i] = 0;
+    ph_start_totals(job.totals, job.sums, job.sums + job.maxes);
     for (int64_t i = 0; i < items; i++) {
         const int64_t item = backwards ? items - 1 - i : i;
         double partial[PH_MOST_TOTALS];

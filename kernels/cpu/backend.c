@@ -53,8 +53,7 @@ void ph_host_ranges(ph_queue *queue, ph_range_job job) {
     for (int range = 0; range < ranges; range++)
         job.work(job.args, job.width, items * range / ranges, items * (range + 1) / ranges,
                  queue->partial[range]);
-    for (int i = 0; i < job.sums + job.maxes; i++)
-        job.totals[i] = 0;
+    ph_start_totals(job.totals, job.sums, job.sums + job.maxes);
     for (int range = 0; range < ranges; range++)
         ph_combine_totals(&job, queue->partial[range]);
 }

@@ -55,8 +55,8 @@ BODY void block_totals(const double *totals, int sums, int maxes, double *result
     const int i = (int)threadIdx.x;
     if (i >= sums + maxes)
         return;
-    double total = 0;
-    for (int warp = 0; warp < MAP_THREADS / WARP; warp++)
+    double total = of_warp[i][0];
+    for (int warp = 1; warp < MAP_THREADS / WARP; warp++)
         total = combined(total, of_warp[i][warp], i < sums);
     result[i * stride] = total;
 }
@@ -72,7 +72,8 @@ BODY void block_totals(const double *totals, int sums, int maxes, double *result
     static __global__ void body##_kernel(const __grid_constant__ type args, unsigned height,       \
                                          unsigned width, double *partial) {                        \
         await_earlier_kernels();                                                                   \
-        double totals[(sums) + (maxes)] = {0};                                                     \
+        double totals[(sums) + (maxes)];                                                           \
+        ph_start_totals(totals, sums, (sums) + (maxes));                                           \
         loop;                                                                                      \
         block_totals(totals, sums, maxes, partial + blockIdx.x, PH_REDUCE_BLOCKS);                 \
     }

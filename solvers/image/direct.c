@@ -8,6 +8,8 @@
 
 /* A residual this many roundings of |A| |x| is as small as a solve can leave it. */
 static const double residual_floor = 16 * DBL_EPSILON;
+/* The last correction may be this many tolerances of the largest pixel. */
+static const double change_allowance = 300;
 
 typedef struct refinement {
     const ph_frame *frame;
@@ -23,11 +25,13 @@ static parhelion_status measure(const ph_frame *f, ph_iteration *iteration) {
     iteration->converged = true;
     for (int l = 0; l < f->args.lanes; l++) {
         const double squared = found->measures.residual_squared[l];
-        const double goal = fmax(iteration->progress.tolerance * sqrt(found->rhs_squared[l]),
-                                 residual_floor * sqrt(found->measures.rounding_squared[l]));
+        const double goal =
+            fmax(iteration->progress.tolerance * sqrt(found->assembly.rhs_squared[l]),
+                 residual_floor * sqrt(found->measures.rounding_squared[l]));
         iteration->converged &= isfinite(squared) && sqrt(squared) <= goal;
-        iteration->progress.residual = ph_worse(
-            iteration->progress.residual, ph_relative_residual(squared, found->rhs_squared[l]));
+        iteration->progress.residual =
+            ph_worse(iteration->progress.residual,
+                     ph_relative_residual(squared, found->assembly.rhs_squared[l]));
     }
     return PARHELION_OK;
 }
@@ -43,8 +47,9 @@ static parhelion_status refine(void *user, ph_iteration *iteration) {
     double change = 0;
     for (int l = 0; l < f->args.lanes; l++)
         if (found->largest_change[l] != 0)
-            change = ph_worse(change, found->largest_change[l] / found->measures.largest_x[l]);
-    iteration->converged &= change <= ph_error_allowance(iteration->progress.tolerance);
+            change = ph_worse(change, found->largest_change[l] / ph_largest_x(&found->measures, l));
+    iteration->converged &=
+        change <= fmax(change_allowance * iteration->progress.tolerance, residual_floor);
     iteration->stalled =
         !(change < state->last_change / 2) || !isfinite(iteration->progress.residual);
     state->last_change = change;

@@ -20,17 +20,17 @@ parhelion_status ph_settle_frame(const ph_frame *f, void *work, ph_outcome *outc
     /* The solve is over, so its residual's vector can hold the sums. */
     if (centres && isfinite(outcome->iteration.progress.residual))
         regions.sums = (uint64_t *)f->args.correction;
-    for (int l = 0; regions.sums && l < PH_LANES; l++)
-        regions.largest_x[l] = outcome->measures.largest_x[l];
+    for (int l = 0; regions.sums && l < f->args.lanes; l++)
+        regions.largest_x[l] = ph_largest_x(&outcome->measures, l);
     return ph_settle_regions(&regions, &outcome->floating_regions);
 }
 
 static parhelion_status check_range(const ph_frame *f, const ph_measures *measures) {
     for (int l = 0; f->args.result.type == PARHELION_FLOAT32 && l < f->args.lanes; l++)
-        if (measures->largest_x[l] > FLT_MAX)
+        if (ph_largest_x(measures, l) > FLT_MAX)
             return PH_FAIL(&f->plan->context->error, PARHELION_ERROR_DATA,
                            "the result reaches %g, which float32 cannot hold: use float64",
-                           measures->largest_x[l]);
+                           ph_largest_x(measures, l));
     return PARHELION_OK;
 }
 
@@ -38,7 +38,7 @@ static parhelion_status solve_lanes(const ph_frame *f, bool new_matrix,
                                     parhelion_image_report *report) {
     parhelion_image_plan *plan = f->plan;
     f->backend->image->assemble(f->queue, &f->args, f->height, f->width,
-                                plan->device_findings->rhs_squared);
+                                (double *)&plan->device_findings->assembly);
     ph_outcome outcome = {.iteration.progress = {.max_iterations = plan->options.max_iterations,
                                                  .tolerance = plan->options.tolerance}};
     PH_TRY(plan->options.method == PARHELION_METHOD_CHOLESKY

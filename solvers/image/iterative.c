@@ -1,8 +1,6 @@
 /* The method `multigrid`. */
 #include "solvers/image/frame.h"
 
-#include <string.h>
-
 static void measure(const void *user, ph_measures *measures) {
     const ph_frame *f = user;
     f->backend->image->measure(f->queue, &f->args, f->args.own_rows, f->width, (double *)measures);
@@ -12,13 +10,19 @@ parhelion_status ph_solve_iteratively(const ph_frame *f, bool new_matrix, ph_out
     parhelion_image_plan *plan = f->plan;
     ph_multigrid_problem problem = {
         .new_matrix = new_matrix, .measure = measure, .user = f, .unit = 1 / PH_BOOST};
-    PH_TRY(ph_partition_total_up(&plan->rows, ph_fetch_findings(f), plan->findings->rhs_squared,
-                                 PH_LANES, 0));
-    memcpy(problem.rhs_squared, plan->findings->rhs_squared, sizeof problem.rhs_squared);
-    /* From a guess, no relative tolerance would ever reach an answer of zero. */
+    const ph_assembly *sums = &plan->findings->assembly;
+    PH_TRY(ph_partition_total_up(&plan->rows, ph_fetch_findings(f),
+                                 (double *)&plan->findings->assembly, sizeof *sums / sizeof(double),
+                                 0));
     ph_image_args args = f->args;
-    for (int l = 0; l < PH_LANES; l++)
-        args.guessed[l] = problem.rhs_squared[l] > 0;
+    for (int l = 0; l < PH_LANES; l++) {
+        problem.rhs_squared[l] = sums->rhs_squared[l];
+        /* From a guess, no relative tolerance would ever reach an answer of zero. */
+        args.guessed[l] = sums->rhs_squared[l] > 0;
+        /* From the data's mean, an offset costs no iterations. */
+        if (args.guessed[l] && sums->mass > 0)
+            args.unguessed.lane[l] = sums->mass_times_data[l] / sums->mass;
+    }
     f->backend->image->start(f->queue, &args, f->height, f->width);
     PH_TRY(ph_multigrid_solve(&plan->multigrid, &problem, &outcome->iteration, &outcome->measures));
     if (!plan->multigrid.hierarchy.may_float)

@@ -81,7 +81,8 @@ static parhelion_status check_fit(parhelion_context *context,
                                   parhelion_memory other) {
     parhelion_memory needed = {0};
     PH_TRY(count_memory(context, options, method, context->backend->own_memory, &needed));
-    needed = (parhelion_memory){needed.host + other.host, needed.device + other.device};
+    needed = (parhelion_memory){needed.host + other.host, needed.device + other.device,
+                                other.neighbours};
     PH_TRY(ph_require_memory(context, needed));
     const ph_band band = ph_image_band(options);
     const int64_t width = options->layout.x.shape[1];

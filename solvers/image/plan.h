@@ -9,7 +9,8 @@
 typedef struct ph_image_findings {
     ph_inspection inspection;
     uint64_t dropped_pivots, floating_regions;
-    double rhs_squared[PH_LANES], largest_change[PH_LANES];
+    ph_assembly assembly;
+    double largest_change[PH_LANES];
     ph_measures measures;
 } ph_image_findings;
 

@@ -6,7 +6,8 @@
 /* Two Jacobi steps with these dampings are Chebyshev's polynomial for [0.4, 2]. */
 static const float dampings[] = {1.5765F, 0.5663F};
 
-/* From this level on, one step on each side costs no more iterations than two. */
+/* From this level on, one step on each side costs no more iterations than two, except
+ * where nodes have so few edges that they form chains. */
 enum { FIRST_LIGHT_LEVEL = 2 };
 static const float lone_damping = 0.8F;
 
@@ -77,7 +78,8 @@ static void correct(const cycler *c, const ph_graph_level *level, ph_floats *smo
 static void cycle(const cycler *c, const ph_graph_level *level, ph_floats *out) {
     const ptrdiff_t depth = level - c->hierarchy->levels;
     const bool is_last = depth + 1 == c->hierarchy->count;
-    if (depth >= FIRST_LIGHT_LEVEL && !is_last) {
+    const bool is_chain = 4 * level->all_batches < 5 * level->all_nodes;
+    if (depth >= FIRST_LIGHT_LEVEL && !is_chain && !is_last) {
         /* A Jacobi step from zero only scales the right-hand side. */
         correct(c, level, level->rhs, lone_damping, level->temporary);
         sweep(c, level, c->kernels->smooth, level->temporary, out, lone_damping);

@@ -177,9 +177,9 @@ static parhelion_status merge_edges(coarsening *c) {
     return PARHELION_OK;
 }
 
-static parhelion_status compact_edges(coarsening *c, int64_t all_batches) {
+static parhelion_status compact_edges(coarsening *c) {
     int64_t room = 0;
-    PH_TRY(room_for(c, c->coarse->batches, all_batches, &room));
+    PH_TRY(room_for(c, c->coarse->batches, c->coarse->all_batches, &room));
     c->args.coarse.batches = c->coarse->graph.batches =
         ph_arena_take(&c->hierarchy->kept, room, sizeof(ph_batch));
     PH_TRY(ph_hierarchy_memory_status(c->hierarchy));
@@ -219,9 +219,8 @@ static parhelion_status coarsen(ph_hierarchy *hierarchy) {
         place_level(&c);
     PH_TRY(agree(&c, take_node_arrays(&c)));
     status = merge_edges(&c);
-    int64_t all_batches = 0;
-    PH_TRY(deal(&c, status, coarse->batches, &all_batches));
-    PH_TRY(agree(&c, compact_edges(&c, all_batches)));
+    PH_TRY(deal(&c, status, coarse->batches, &coarse->all_batches));
+    PH_TRY(agree(&c, compact_edges(&c)));
     if (coarse->gathered)
         PH_TRY(ph_gather_level(hierarchy, coarse, c.numbers));
     hierarchy->count++;

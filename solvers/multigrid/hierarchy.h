@@ -10,8 +10,8 @@ enum { PH_MOST_LEVELS = 32 };
 
 typedef struct ph_graph_level {
     ph_graph graph;
-    int64_t all_nodes; /* of all ranks */
-    int32_t batches;   /* of this rank's edges */
+    int64_t all_nodes, all_batches; /* of all ranks */
+    int32_t batches;                /* of this rank's edges */
 
     bool shared; /* by several ranks */
     ph_halo halo;

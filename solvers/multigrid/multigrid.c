@@ -131,7 +131,8 @@ static parhelion_status total_up(solving *s, ph_iteration *iteration) {
     PH_TRY(ph_partition_total_up(s->solver->rows, status, values, sizeof values / sizeof *values,
                                  BITS_OF(ph_step_totals, projection.largest_z) |
                                      BITS_OF(ph_step_totals, residual.largest) |
-                                     BITS_OF(ph_step_totals, measures.largest_x)));
+                                     BITS_OF(ph_step_totals, measures.highest_x) |
+                                     BITS_OF(ph_step_totals, measures.minus_lowest_x)));
     memcpy(&s->now, values, sizeof values);
     iteration->stopped = s->now.asked_to_stop > 0;
     iteration->progress.residual = 0;
@@ -157,17 +158,25 @@ static double ratio(double value, double limit) {
     return value == 0 ? 0 : value / limit;
 }
 
-/* The preconditioned residual z tracks the error of the pixels. */
+/* A small residual can hide a wrong image. The preconditioned residual z is within a factor of
+ * about four of the pixels' error, and is held to a share of their range, which an offset does not
+ * widen. A nearly constant image stops short of rounding. */
+static double allowed_error(const solving *s, int l, double tolerance) {
+    const ph_measures *measures = &s->now.measures;
+    const double tolerances = s->solver->hierarchy.weakness == PH_FIRM ? 100 : 3;
+    const double range = measures->highest_x[l] + measures->minus_lowest_x[l];
+    return fmax(tolerances * tolerance * range,
+                fmax(1e-4 * tolerance, 16 * DBL_EPSILON) * ph_largest_x(measures, l));
+}
+
 static double excess_of(const solving *s, int l, double tolerance) {
     const ph_step_totals *now = &s->now;
     const double rhs = sqrt(s->problem->rhs_squared[l]);
     const double goal = fmax(fmax(tolerance, DBL_EPSILON) * rhs,
                              residual_floor * sqrt(now->measures.rounding_squared[l]));
     const double error = now->projection.largest_z[l] / s->args.gain.lane[l];
-    const double caution = s->solver->hierarchy.weakness == PH_FIRM ? 1 : 100;
-    const double excess = ph_worse(
-        ratio(sqrt(now->residual.squared[l]), goal),
-        ratio(error, ph_error_allowance(tolerance / caution) * now->measures.largest_x[l]));
+    const double excess = ph_worse(ratio(sqrt(now->residual.squared[l]), goal),
+                                   ratio(error, allowed_error(s, l, tolerance)));
     return isfinite(now->projection.z_a_z[l]) ? excess : NAN;
 }
 
@@ -213,7 +222,7 @@ static parhelion_status step(void *user, ph_iteration *iteration) {
     solving *s = user;
     const ph_graph *graph = &s->args.graph;
     s->kernels->move(s->queue, &s->args, graph->end - graph->lowest,
-                     s->solver->device_totals->step.measures.largest_x);
+                     s->solver->device_totals->step.measures.highest_x);
     s->is_true = false;
     /* Measuring in vain costs much less than a needless step, so the forecast is hopeful. */
     const double rate = isfinite(s->earlier_excess) ? s->excess / s->earlier_excess : 1;

@@ -82,7 +82,9 @@ def five_systems(width, height, photos=PHOTOGRAPHS):
     return stack([named_problem(name, width, height, p) for p in photos for name in SYSTEMS])
 
 
-@pytest.mark.parametrize("size", [(64, 48), (320, 240), (601, 515), (23, 1001), (1333, 7)], ids=str)
+@pytest.mark.parametrize(
+    "size", [(64, 48), (320, 240), (601, 515), (23, 1001), (1333, 7), (100000, 1)], ids=str
+)
 def test_five_systems_on_both_photographs(run, device, size):
     problem = five_systems(*size)
     frames = multigrid(run, problem, f"device={device}")
@@ -106,6 +108,15 @@ def test_five_systems_on_any_number_of_ranks(run, device, size, photos):
         assert_within_bound(shared.x, alone.x, scale)
         extra = shared.iterations - alone.iterations
         assert extra.max() <= EXTRA_ITERATIONS_ON_RANKS, (ranks, alone.iterations, extra)
+
+
+@pytest.mark.parametrize(("offset", "most_iterations"), [(-1e3, MAX_ITERATIONS), (1e6, 35)])
+def test_an_offset_in_the_data_costs_no_accuracy(run, device, offset, most_iterations):
+    """Near 1e6 the rounding of x itself slows the last steps."""
+    problem = five_systems(320, 240)
+    frames = multigrid(run, {**problem, "data": problem["data"] + offset}, f"device={device}")
+    assert_within_bound(frames.x - offset, cholesky(run, problem), np.ptp(problem["data"]))
+    assert frames.iterations.max() <= most_iterations, frames.iterations
 
 
 def awkward_frames(width, height):

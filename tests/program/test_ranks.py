@@ -284,6 +284,15 @@ def test_the_ranks_of_a_node_count_their_memory_together(refused, all_refuse):
     assert together == 3 * alone
 
 
+def test_a_limit_on_each_process_is_not_shared(run, program):
+    """Together the ranks need 0.9 GB, and each has 0.7."""
+    if b"__asan_init" in program.read_bytes():
+        pytest.skip("AddressSanitizer reserves terabytes")
+    save("a.h5", a=np.zeros((2000, 2000), np.uint8))
+    limit = "sh", "-c", 'ulimit -d 700000; exec "$@"', "sh"
+    assert run(*SHARED, "data=a.h5", "output=x.h5", ranks=4, launcher=limit).summary["ranks"] == 4
+
+
 @either_method
 def test_a_missed_tolerance_ends_every_rank_with_5(run, codes, method):
     save("a.h5", a=noise(2, 40, 30, 1))

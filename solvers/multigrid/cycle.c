@@ -147,18 +147,25 @@ void ph_cycle(const ph_hierarchy *hierarchy, ph_floats *out) {
     cycle(&c, hierarchy->levels, out);
 }
 
+/* One step does nearly as well as two just above an exact solve, and on a level that the ranks'
+ * borders kept from shrinking. That pays on deep levels, which are visited often. */
+static bool can_skimp(const ph_hierarchy *hierarchy, int l) {
+    const ph_graph_level *level = &hierarchy->levels[l];
+    if (l >= 3 && level[-1].shared && 5 * level->all_nodes > 2 * level[-1].all_nodes)
+        return true;
+    return l >= 4 && !level->shared && l + 1 < hierarchy->count && level[1].inverse;
+}
+
 /* A level takes two steps, unless the work of a cycle would then stop being a multiple of the
- * finest level's. Just above an exact solve one step does nearly as well, which pays if visits are
- * many. */
+ * finest level's. */
 parhelion_status ph_plan_cycle(ph_hierarchy *hierarchy) {
     double allowance = 3 * (double)hierarchy->levels[0].all_nodes;
     hierarchy->recorded_level = 0;
     for (int l = 1; l < hierarchy->count; l++) {
         ph_graph_level *level = &hierarchy->levels[l];
         allowance *= 0.9;
-        const bool skimps =
-            l >= 4 && !level->shared && l + 1 < hierarchy->count && level[1].inverse;
-        level->step_count = !skimps && 2 * (double)level->all_nodes <= allowance ? 2 : 1;
+        level->step_count =
+            !can_skimp(hierarchy, l) && 2 * (double)level->all_nodes <= allowance ? 2 : 1;
         allowance /= level->step_count;
         if (hierarchy->recorded_level == 0 && !level->shared && !level->inverse &&
             level->graph.nodes > 0 && level->graph.nodes <= MOST_RECORDED_NODES)

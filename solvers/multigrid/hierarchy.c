@@ -10,17 +10,17 @@ enum {
     /* Photographs take 60 to 65 bytes for each node of the finest level. */
     KEPT_BYTES_PER_NODE = 68,
     SPARE_BYTES = 32 << 10,
-    MOST_DENSE_ON_GPU = 2400,
+    MOST_DENSE_ON_GPU = 2600,
     MOST_DENSE_ON_CPU = 128,
     /* Smaller levels cost less on one rank than their exchanges would. */
     GATHER_ON_GPU = 100000,
-    GATHER_PER_CPU_RANK = 400
+    GATHER_PER_CPU_RANK = 100
 };
 
 void ph_hierarchy_reserve(ph_hierarchy *hierarchy, ph_pool *pool, int64_t nodes, int64_t all_nodes,
                           int64_t scratch_bytes) {
     const int64_t dense = (int64_t)fmin(pool->own_memory ? MOST_DENSE_ON_GPU : MOST_DENSE_ON_CPU,
-                                        1.5 * sqrt((double)all_nodes));
+                                        1.8 * sqrt((double)all_nodes));
     const int64_t kept = KEPT_BYTES_PER_NODE * nodes + dense * dense * (int64_t)sizeof(float);
     hierarchy->most_dense_nodes = (int32_t)dense;
     hierarchy->kept = ph_arena_from(pool, PARHELION_DEVICE, kept + SPARE_BYTES);

@@ -236,6 +236,14 @@ def test_weights_too_weak_to_resolve_never_pass_for_converged(run, device, keep_
         assert "was not reached" in result.stderr
 
 
+@pytest.mark.parametrize("ranks", RANKS)
+def test_five_systems_on_each_link(run, link, ranks):
+    problem = five_systems(47, 31, PHOTOGRAPHS[:1])
+    alone, shared = multigrid(run, problem, link[0]), multigrid(run, problem, *link, ranks=ranks)
+    assert_within_bound(shared.x, cholesky(run, problem), np.ptp(problem["data"]))
+    assert (shared.iterations - alone.iterations).max() <= EXTRA_ITERATIONS_ON_RANKS
+
+
 ONE_FRAME_CASES = {
     "shared levels": (named_problem("fill", 150, 200), 2),
     "island": (with_gradients(with_island(named_problem("wls", 30, 41), snake(30, 41))), 3),

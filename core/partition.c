@@ -1,13 +1,7 @@
 #include "core/partition.h"
 
-#include "core/exchange.h"
-
 #include <stdlib.h>
 #include <string.h>
-
-parhelion_status ph_partition_agree(const ph_partition *partition, parhelion_status status) {
-    return partition->ranks > 1 ? ph_agree(partition->context, status) : status;
-}
 
 parhelion_status ph_partition_create(parhelion_context *context, bool shared,
                                      ph_partition *partition) {

@@ -3,7 +3,7 @@
 #ifndef PH_PARTITION_H
 #define PH_PARTITION_H
 
-#include "core/context.h"
+#include "core/exchange.h"
 
 enum { PH_MOST_SHARED_TOTALS = 63 };
 
@@ -42,7 +42,10 @@ static inline int64_t ph_held_rows(ph_band band) {
 parhelion_status ph_partition_create(parhelion_context *context, bool shared,
                                      ph_partition *partition);
 /* If `status` is a failure on any rank, these return it on all. */
-parhelion_status ph_partition_agree(const ph_partition *partition, parhelion_status status);
+static inline parhelion_status ph_partition_agree(const ph_partition *partition,
+                                                  parhelion_status status) {
+    return partition->ranks > 1 ? ph_agree(partition->context, status) : status;
+}
 /* Lays each rank's `count` items out in rank order. */
 parhelion_status ph_partition_deal(ph_partition *partition, parhelion_status status, int64_t count);
 /* Sums `values` over the ranks, in one message, but takes the largest of those whose bit is set. */

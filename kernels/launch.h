@@ -100,7 +100,7 @@ static inline ph_teams ph_teams_of(int items, int parts, int scratch, int member
 
 PH_ANYWHERE void ph_start_totals(double *totals, int sums, int count) {
     for (int i = 0; i < count; i++)
-        totals[i] = i < sums ? 0 : -INFINITY;
+        totals[i] = i < sums ? 0 : -HUGE_VAL;
 }
 
 #endif

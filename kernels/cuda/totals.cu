@@ -6,7 +6,7 @@ static __global__ void combine(const double *partial, int blocks, int sums, doub
     await_earlier_kernels();
     const bool is_sum = (int)blockIdx.x < sums;
     const double *mine = partial + (size_t)blockIdx.x * PH_REDUCE_BLOCKS;
-    double total = is_sum ? 0 : -INFINITY;
+    double total = is_sum ? 0 : -HUGE_VAL;
     for (int block = (int)threadIdx.x; block < blocks; block += MAP_THREADS)
         total = combined(total, mine[block], is_sum);
     block_totals(&total, is_sum, !is_sum, totals + blockIdx.x, 1);

@@ -34,7 +34,9 @@ def preprocessor_flags(words: list[str]) -> list[str]:
 
 def language_flags(compiler: str, scratch: Path) -> list[str]:
     if Path(compiler).name == "nvcc":
-        return ["-x", "cuda", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version"]
+        # nvcc finds CUB there by itself.
+        cub = ["-isystem", str(Path(compiler).resolve().parents[1] / "include/cccl")]
+        return ["-x", "cuda", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version", *cub]
     # Debian cannot install the omp.h of two LLVM versions at once, so borrow the compiler's own.
     header = subprocess.check_output([compiler, "-print-file-name=include/omp.h"], text=True)
     folder = Path(tempfile.mkdtemp(dir=scratch))

@@ -180,7 +180,8 @@ static parhelion_status check_partition(const ph_partition *rows,
 static parhelion_status create(parhelion_context *context, const parhelion_image_options *options,
                                ph_partition *rows, parhelion_image_plan **result) {
     PH_TRY(ph_partition_create(context, options->shared_height != 0, rows));
-    PH_TRY(ph_partition_deal(rows, allocate(context, options, result), options->layout.x.shape[0]));
+    PH_TRY(ph_partition_agree(rows, allocate(context, options, result)));
+    PH_TRY(ph_partition_deal(rows, PARHELION_OK, options->layout.x.shape[0]));
     PH_TRY(check_partition(rows, options));
     parhelion_image_plan *plan = *result;
     plan->rows = *rows;

@@ -18,7 +18,8 @@ static void *buffers[MOST_BUFFERS];
 static int buffer_count;
 
 void *on_device(const void *from, int64_t bytes) {
-    assert_true(buffer_count < MOST_BUFFERS);
+    if (buffer_count >= MOST_BUFFERS)
+        abort();
     void **memory = &buffers[buffer_count++];
     assert_ok(parhelion_allocate(context, PARHELION_DEVICE, bytes, memory));
     if (from)

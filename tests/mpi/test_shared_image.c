@@ -53,7 +53,7 @@ static void any_division_gives_the_direct_solution(void **state) {
 static void a_broken_contract_fails_on_every_rank(void **state) {
     (void)state;
     const bool is_last = world.rank == world.size - 1;
-    parhelion_image_report report;
+    parhelion_image_report report = {0};
     parhelion_image_options options = evenly_shared(12);
     options.layout.data.shape[0] -= is_last;
     assert_refused(try_image(&options, &report), PARHELION_ERROR_ARGUMENT, "but must hold");
@@ -78,7 +78,7 @@ static bool stop_on_the_last_rank(void *user, const parhelion_progress *progress
 static void one_monitor_stops_every_rank(void **state) {
     (void)state;
     const parhelion_image_options options = evenly_shared(12);
-    parhelion_image_report report;
+    parhelion_image_report report = {0};
     context->monitor = stop_on_the_last_rank;
     assert_ok(try_image(&options, &report));
     context->monitor = NULL;

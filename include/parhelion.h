@@ -300,8 +300,9 @@ PARHELION_API parhelion_status parhelion_image_method(parhelion_context *context
 PARHELION_API parhelion_status parhelion_image_memory(parhelion_context *context,
                                                       const parhelion_image_options *options,
                                                       bool on_gpu, parhelion_memory *memory);
-/* Allocates all that execute needs. Only multigrid can share a frame among several ranks; all of
- * them then get the same status, message and report from create and from execute. */
+/* Allocates all that execute needs, unless the weights give multigrid unusually large levels. Only
+ * multigrid can share a frame among several ranks; all of them then get the same status, message
+ * and report from create and from execute. */
 PARHELION_API parhelion_status parhelion_image_create(parhelion_context *context,
                                                       const parhelion_image_options *options,
                                                       parhelion_image_plan **plan);

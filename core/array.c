@@ -15,8 +15,10 @@ int64_t parhelion_type_size(parhelion_type type) {
     case PARHELION_UINT16:
         return 2;
     case PARHELION_FLOAT32:
+    case PARHELION_INT32:
         return 4;
     case PARHELION_FLOAT64:
+    case PARHELION_INT64:
         return 8;
     default:
         return 0;

@@ -8,6 +8,14 @@ static inline bool ph_given(const parhelion_array *array) {
     return array->type != PARHELION_ABSENT;
 }
 
+static inline bool ph_is_index(const parhelion_array *array) {
+    return array->type == PARHELION_INT32 || array->type == PARHELION_INT64;
+}
+
+static inline bool ph_is_real(const parhelion_array *array) {
+    return array->type == PARHELION_FLOAT32 || array->type == PARHELION_FLOAT64;
+}
+
 /* Refuses a descriptor with an unknown type or space, or sizes that overflow. */
 parhelion_status ph_check_descriptor(ph_error *error, const char *name,
                                      const parhelion_array *array);

@@ -35,7 +35,9 @@ typedef enum parhelion_type {
     PARHELION_UINT8,
     PARHELION_UINT16,
     PARHELION_FLOAT32,
-    PARHELION_FLOAT64
+    PARHELION_FLOAT64,
+    PARHELION_INT32, /* these two only for indices */
+    PARHELION_INT64
 } parhelion_type;
 
 /* On the CPU, both spaces are the host's memory. */
@@ -231,7 +233,8 @@ PARHELION_API const char *parhelion_stop_reason_name(parhelion_stop_reason reaso
 typedef enum parhelion_method {
     PARHELION_METHOD_AUTO = 0,
     PARHELION_METHOD_CHOLESKY,
-    PARHELION_METHOD_MULTIGRID
+    PARHELION_METHOD_MULTIGRID,
+    PARHELION_METHOD_LSMR /* only for `lsq` */
 } parhelion_method;
 
 /* ---- image: least squares on a pixel grid ----
@@ -241,8 +244,8 @@ typedef enum parhelion_method {
  * A connected region without data gets mean zero if a gradient is given, and NaN if none is. */
 
 /* One frame. `x` gives H, W and C; only `x` is required. An array has two axes, or a third of
- * length C or 1; one channel is shared by all. Inputs have any type, and are never changed. Their
- * values lie within +-1e70, and weights are not negative. */
+ * length C or 1; one channel is shared by all. Inputs have any type but an index's, and are never
+ * changed. Their values lie within +-1e70, and weights are not negative. */
 typedef struct parhelion_image_arrays {
     parhelion_array data;        /* H x W; NaN is unknown */
     parhelion_array data_weight; /* H x W */
@@ -313,6 +316,86 @@ PARHELION_API parhelion_status parhelion_image_execute(parhelion_image_plan *pla
                                                        const parhelion_image_arrays *arrays,
                                                        parhelion_image_report *report);
 PARHELION_API void parhelion_image_destroy(parhelion_image_plan *plan);
+
+/* ---- lsq: least squares for any sparse matrix ----
+ *
+ * For each column b of `rhs`, x minimises |A x - b|^2 + damping^2 |x|^2. If several do, it is the
+ * one nearest the guess, or of least norm without one. */
+
+/* The most rows and columns of a matrix, and the most entries on one rank. */
+enum { PARHELION_LSQ_LIMIT = 2147483000 };
+
+/* Where a matrix has entries. A line is a row, or a column if `by_columns`. Entries may lie in any
+ * order within a line, and repeated ones add up. Both arrays have one axis, and an index type. */
+typedef struct parhelion_pattern {
+    int64_t rows, columns; /* of the whole matrix */
+    bool by_columns;
+    parhelion_array starts;  /* lines + 1: from 0, never falling, up to the length of `indices` */
+    parhelion_array indices; /* of each entry: its column, or its row if `by_columns` */
+} parhelion_pattern;
+
+/* All are float32 or float64, with any strides. The last three have one axis, or all a second of
+ * length k. Inputs are finite, and are never changed. */
+typedef struct parhelion_lsq_arrays {
+    parhelion_array values; /* one for each of the pattern's `indices` */
+    parhelion_array rhs;    /* rows x k */
+    parhelion_array guess;  /* columns x k; may be absent */
+    parhelion_array x;      /* columns x k: dense in any order of axes, not overlapping an input */
+} parhelion_lsq_arrays;
+
+typedef struct parhelion_lsq_options {
+    parhelion_pattern pattern;   /* read by create, and not needed afterwards */
+    parhelion_lsq_arrays layout; /* the arrays that execute will get; `data` pointers unused */
+    /* All ranks share the problem, and the plan's calls are collective. Each then holds a run of
+     * the pattern's lines, a run of the rows of `rhs`, and a run of the rows of `x` and `guess`.
+     * Runs lie in rank order, and may be empty. Indices are those of the whole matrix; offsets are
+     * unused. */
+    bool shared;
+    /* The matrix and `rhs` are A'A and A'b. One triangle is enough, and two must agree. Each rank
+     * holds the same rows of `rhs` as of `x`. */
+    bool normal;
+    double damping;
+    parhelion_method method;
+    double tolerance;       /* if negative: 1e-12 for LSMR, and otherwise 1e-8 */
+    int64_t max_iterations; /* if negative: max(1000, 50 min(rows, columns)) for LSMR, or 200 */
+} parhelion_lsq_options;
+
+/* What A'A was found to be. */
+typedef enum parhelion_structure {
+    PARHELION_STRUCTURE_GENERAL = 0,
+    PARHELION_STRUCTURE_M_MATRIX, /* diagonally dominant, with no positive entry off the diagonal */
+    PARHELION_STRUCTURE_FIVE_POINT,
+    PARHELION_STRUCTURE_NINE_POINT
+} parhelion_structure;
+
+typedef struct parhelion_lsq_report {
+    parhelion_method method; /* that gave the result */
+    parhelion_stop_reason stop_reason;
+    int64_t iterations;   /* the most of any column; for `cholesky`, the steps of refinement */
+    double residual;      /* |A'b - A'Ax - damping^2 x| / |A'b| in the worst column */
+    double residual_norm; /* |Ax - b| over all columns; if `normal`, |A'b - A'Ax - damping^2 x| */
+    double condition;     /* LSMR's estimate for A with its damping; otherwise, or if `normal`, 0 */
+    parhelion_structure structure;
+    char description[96]; /* "general", "M-matrix", "5-point grid, 240x320, 3 planar channels" */
+} parhelion_lsq_report;
+
+typedef struct parhelion_lsq_plan parhelion_lsq_plan;
+
+PARHELION_API parhelion_lsq_options parhelion_lsq_defaults(void);
+/* Checks and analyses the pattern, in which a stored zero counts as an entry. `cholesky` is refused
+ * unless A'A is a grid. Ranks that share the problem all get the same status, message and report
+ * from create and from execute. */
+PARHELION_API parhelion_status parhelion_lsq_create(parhelion_context *context,
+                                                    const parhelion_lsq_options *options,
+                                                    parhelion_lsq_plan **plan);
+/* `arrays` match the layout in all but their pointers. Returns when `x` is complete. The values
+ * decide which methods fit, so the first call that needs a method may allocate its memory. A method
+ * that was asked for and does not fit is an error. A bad value is an error that names its array and
+ * position, and leaves `x` untouched. Not converging is not an error: `report` tells. */
+PARHELION_API parhelion_status parhelion_lsq_execute(parhelion_lsq_plan *plan,
+                                                     const parhelion_lsq_arrays *arrays,
+                                                     parhelion_lsq_report *report);
+PARHELION_API void parhelion_lsq_destroy(parhelion_lsq_plan *plan);
 
 #ifdef __cplusplus
 }

@@ -32,6 +32,10 @@ typedef struct reference_table {
     parhelion_status (*compare_image)(const parhelion_image_options *options,
                                       const parhelion_image_arrays *arrays,
                                       reference_outcome *outcome);
+    /* The same for a problem that parhelion_lsq_execute() has solved, with every array in host
+     * memory. It is collective if `options->shared`. */
+    parhelion_status (*compare_lsq)(const parhelion_lsq_options *options,
+                                    const parhelion_lsq_arrays *arrays, reference_outcome *outcome);
     /* Follows every `start`, even a failed one, and precedes the caller's MPI_Finalize(). */
     void (*stop)(void);
 } reference_table;

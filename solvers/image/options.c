@@ -128,6 +128,9 @@ static parhelion_status check_shape(ph_error *error, const parhelion_image_optio
     const parhelion_array *array = ph_image_array(layout, which);
     const char *name = ph_image_array_name(which);
     PH_TRY(ph_check_descriptor(error, name, array));
+    if (ph_is_index(array))
+        return PH_FAIL(error, PARHELION_ERROR_ARGUMENT,
+                       "%s must be a uint8, uint16, float32 or float64 array", name);
     const int64_t height = ph_image_height(options), width = layout->x.shape[1];
     const int64_t rows = height - is_between_rows(which);
     const int64_t columns = width - is_between_columns(which);
@@ -151,7 +154,7 @@ static parhelion_status check_shape(ph_error *error, const parhelion_image_optio
 parhelion_status ph_image_check_options(ph_error *error, const parhelion_image_options *options) {
     const parhelion_image_arrays *layout = &options->layout;
     if ((unsigned)options->method > PARHELION_METHOD_MULTIGRID)
-        return PH_FAIL(error, PARHELION_ERROR_ARGUMENT, "there is no method %d",
+        return PH_FAIL(error, PARHELION_ERROR_ARGUMENT, "image has no method %d",
                        (int)options->method);
     if (ph_given(&layout->guide) && (ph_given(&layout->weight_x) || ph_given(&layout->weight_y) ||
                                      options->weight_x != 1 || options->weight_y != 1))

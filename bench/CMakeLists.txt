@@ -2,7 +2,8 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
 add_library(bench_timer STATIC timers/files.c timers/grid_problem.c timers/image_solver.c
-                               timers/normal_equations.c timers/timer.c)
+                               timers/normal_equations.c timers/resident.c timers/sparse_problem.c
+                               timers/timer.c)
 target_link_libraries(bench_timer PUBLIC parhelion)
 
 function(add_timer name)
@@ -41,5 +42,9 @@ if(PARHELION_CUDA)
     find_package(CUDAToolkit QUIET)
     if(CUDAToolkit_FOUND)
         add_peer_timer(cudss CUDA::cudart_static)
+    endif()
+    # cusparseSpMV_preprocess() came with CUDA 12.4.
+    if(TARGET CUDA::cusparse AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)
+        add_timer(cusparse CUDA::cusparse CUDA::cudart_static)
     endif()
 endif()

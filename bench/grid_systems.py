@@ -15,6 +15,7 @@ Edges = tuple[Array, Array]
 CONFIGS = Path(__file__).resolve().parents[1] / "configs"
 PHOTOGRAPHS = ["coffee.png", "astronaut.png"]
 ALL = slice(None)
+ALPHA, EPSILON = 1.2, 1e-4
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,17 @@ def over_edges(weigh: Callable[[Array], Array], image: Array) -> Edges:
     return weigh(np.diff(image, axis=1)), weigh(np.diff(image, axis=0))
 
 
-def guide_weights(guide: Array, alpha: float = 1.2, epsilon: float = 1e-4) -> Edges:
+def log_luminance(guide: Array) -> Array:
     luminance = guide @ np.array([0.299, 0.587, 0.114]) if guide.ndim == 3 else guide
-    return over_edges(lambda step: 1 / (np.abs(step) ** alpha + epsilon), np.log(luminance + 1e-4))
+    return np.log(luminance + 1e-4)
+
+
+def step_weight(step: Array, alpha: float = ALPHA, epsilon: float = EPSILON) -> Array:
+    return 1 / (np.abs(step) ** alpha + epsilon)
+
+
+def guide_weights(guide: Array, alpha: float = ALPHA, epsilon: float = EPSILON) -> Edges:
+    return over_edges(lambda step: step_weight(step, alpha, epsilon), log_luminance(guide))
 
 
 def scribble_weights(photo: Array, floor: float = 1e-8) -> Edges:

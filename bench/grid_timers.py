@@ -1,12 +1,11 @@
 """How cases hand a grid system to the programs in timers/, and judge what comes back."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from grid_systems import Array, GridSystem, grid_system
-from harness import Command, Selection, Size, Timing, run_timer
+from harness import Selection, Size, Solver, Timing, run_solver, write_arrays
 from numpy.typing import NDArray
 from table import Check
 
@@ -17,13 +16,6 @@ DIFFERENCE_LIMIT = 1e-5
 CPU_TARGET_RATIO = 3
 TARGET_SIZES = [Size(320, 240), Size(1920, 1080), Size(4096, 4096)]
 TARGET_PIXELS = [size.width * size.height for size in TARGET_SIZES]
-
-
-class Solver(NamedTuple):
-    name: str  # of its timer
-    environments: Sequence[Mapping[str, str]] = ({},)  # each is tried, and the fastest counts
-    options: Sequence[str] = ()
-    launcher: Sequence[str] = ()
 
 
 def h100_target(size: Size, seconds: list[float]) -> float | None:
@@ -44,9 +36,7 @@ def difference_check(x: Array, peer_x: Array) -> Check:
 
 def write_problem(path: Path, *arrays: NDArray[Any]) -> None:
     """The last array is the image, whose shape starts the file."""
-    with path.open("wb") as file:
-        for array in (np.array(arrays[-1].shape, np.int64), *arrays):
-            np.ascontiguousarray(array).tofile(file)
+    write_arrays(path, arrays[-1].shape, *arrays)
 
 
 def write_system(selection: Selection, name: str, size: Size) -> tuple[GridSystem, Path]:
@@ -61,12 +51,6 @@ def write_system(selection: Selection, name: str, size: Size) -> tuple[GridSyste
 def time_solver(
     selection: Selection, solver: Solver, device: str, problem: Path
 ) -> tuple[Timing, Array]:
-    """The solution is mapped, not read. Its file is new, so that earlier solutions stay valid."""
-    solution = selection.scratch / "solution"
-    solution.unlink(missing_ok=True)
-    options = ["-d", device, "-r", str(selection.repeats), "-o", str(solution), *solver.options]
-    command: Command = [*solver.launcher, selection.timer(solver.name), *options, problem]
-    timings = [run_timer(command, environment) for environment in solver.environments]
+    timings, x = run_solver(selection, solver, device, problem)
     shape = tuple(np.fromfile(problem, np.int64, 3))
-    x = np.memmap(solution, np.float64, "r", shape=shape)
-    return min(timings, key=lambda timing: timing.median), np.asarray(x)
+    return min(timings, key=lambda timing: timing.median), x.reshape(shape)

@@ -6,7 +6,10 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 Command = Sequence[str | Path]
 
@@ -19,11 +22,21 @@ class Size(NamedTuple):
         return f"{self.width}x{self.height}"
 
 
+class Solver(NamedTuple):
+    name: str  # of its timer
+    environments: Sequence[Mapping[str, str]] = ({},)  # each is tried, and the fastest counts
+    options: Sequence[str] = ()
+    launcher: Sequence[str] = ()
+
+
 class Timing(NamedTuple):
     setup: float
+    first: float
     median: float
-    iterations: int  # this and the next are 0 where the solver does not tell
+    iterations: int  # this and the rest are 0 or empty where the solver does not tell
     bytes_per_pixel: float
+    method: str
+    structure: str
 
 
 class ProgramError(Exception):
@@ -39,6 +52,9 @@ class Selection:
     peers: list[str]
     sizes: list[Size]  # empty for each case's own
     systems: list[str]
+    layouts: list[str]
+    matrices: list[str]
+    volume_sides: list[int]
     repeats: int  # 0 for each case's own
     ranks: int
 
@@ -63,7 +79,25 @@ def run_program(command: Command, environment: Mapping[str, str] | None = None) 
     return done.stdout
 
 
-def run_timer(command: Command, environment: Mapping[str, str] | None = None) -> Timing:
-    """Runs one of the programs in timers/."""
-    report = json.loads(run_program(command, environment))
-    return Timing(*(report[field] for field in Timing._fields))
+def run_timer(command: Command, environment: Mapping[str, str] | None = None) -> list[Timing]:
+    """Runs one of the programs in timers/, which prints a line for each thing that it times."""
+    reports = map(json.loads, run_program(command, environment).splitlines())
+    return [Timing(*(report[field] for field in Timing._fields)) for report in reports]
+
+
+def run_solver(
+    selection: Selection, solver: Solver, device: str, problem: Path
+) -> tuple[list[Timing], NDArray[np.float64]]:
+    """The solution is mapped, not read. Its file is new, so that earlier solutions stay valid."""
+    solution = selection.scratch / "solution"
+    solution.unlink(missing_ok=True)
+    options = ["-d", device, "-r", str(selection.repeats), "-o", str(solution), *solver.options]
+    command: Command = [*solver.launcher, selection.timer(solver.name), *options, problem]
+    timings = [timing for each in solver.environments for timing in run_timer(command, each)]
+    return timings, np.asarray(np.memmap(solution, np.float64, "r"))
+
+
+def write_arrays(path: Path, header: Sequence[int], *arrays: NDArray[Any]) -> None:
+    with path.open("wb") as file:
+        for array in (np.array(header, np.int64), *arrays):
+            np.ascontiguousarray(array).tofile(file)

@@ -4,7 +4,6 @@ import statistics
 import sys
 import time
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 import h5py
@@ -12,14 +11,13 @@ from grid_systems import Array, GridSystem, photograph, wls
 from grid_timers import (
     CPU_TARGET_RATIO,
     TARGET_PIXELS,
-    Solver,
     difference_check,
     h100_target,
     residual_check,
     time_solver,
     write_system,
 )
-from harness import Command, Selection, Size, run_program
+from harness import Command, Selection, Size, Solver, run_program
 from PIL import Image
 from table import Row
 
@@ -99,7 +97,7 @@ def measure_commands(selection: Selection, size: Size, row: Row) -> None:
     command: Command = [selection.build / "bin/parhelion", "image", "precision=float64", *keys]
     row.seconds, x = time_command(selection, command, output)
     row.checks.append(residual_check(wls(pixels / 255.0), x))
-    if row.peer in selection.peers and find_spec("scipy"):
+    if row.peer in selection.peers:
         command = [sys.executable, "-B", Path(__file__).with_name("smooth_with_splu.py")]
         row.peer_seconds, peer_x = time_command(selection, [*command, photo, output], output)
         row.checks.append(difference_check(x, peer_x))

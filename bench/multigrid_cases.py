@@ -12,7 +12,6 @@ from grid_timers import (
     RESIDUAL_LIMIT,
     TARGET_PIXELS,
     TARGET_SIZES,
-    Solver,
     difference_check,
     h100_target,
     residual_check,
@@ -20,7 +19,7 @@ from grid_timers import (
     write_problem,
     write_system,
 )
-from harness import Selection, Size
+from harness import Selection, Size, Solver
 from numpy.typing import NDArray
 from table import Check, Row
 

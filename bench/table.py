@@ -13,7 +13,7 @@ COLUMNS = {
     "peer": 16,
     "peer ms": 8,
     "ratio": 7,
-    "target": 16,
+    "target": 25,
     "notes": 36,
     "checks": 0,
 }
@@ -44,6 +44,8 @@ class Row:
     peer_seconds: float | None = None
     target_seconds: float | None = None
     target_ratio: float | None = None
+    target_cost: float | None = None  # the most that our time may be, over the peer's
+    target_count: tuple[str, bool] | None = None  # one that is no time, and whether it is met
     notes: list[str] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -73,6 +75,11 @@ def target_cell(row: Row) -> str:
         target, met = f"{milliseconds(row.target_seconds)} ms", row.seconds <= row.target_seconds
     elif row.target_ratio and row.ratio:
         target, met = f"{row.target_ratio:g}x", row.ratio >= row.target_ratio
+    elif row.target_cost and row.ratio:
+        cost = 1 / row.ratio
+        target, met = f"cost {cost:.2f} of {row.target_cost:g}", cost <= row.target_cost
+    elif row.target_count:
+        target, met = row.target_count
     else:
         return ""
     return f"{target}, {'met' if met else 'missed'}"

@@ -17,7 +17,7 @@ static FILE *open_at(const char *path, int64_t offset, bool to_write) {
     return file;
 }
 
-static void read_at(const char *path, int64_t offset, void *values, size_t bytes) {
+void file_read_into(const char *path, int64_t offset, void *values, size_t bytes) {
     FILE *file = open_at(path, offset, false);
     if (fread(values, 1, bytes, file) != bytes)
         timer_fail(path, "the file is truncated");
@@ -30,7 +30,7 @@ static bool is_length(int64_t length) {
 
 image_shape file_read_shape(const char *path) {
     image_shape shape;
-    read_at(path, 0, &shape, sizeof shape);
+    file_read_into(path, 0, &shape, sizeof shape);
     if (!is_length(shape.height) || !is_length(shape.width) || !is_length(shape.channels))
         timer_fail(path, "not a problem that `bench/run --keep` wrote");
     return shape;
@@ -38,7 +38,7 @@ image_shape file_read_shape(const char *path) {
 
 void *file_read(const char *path, int64_t offset, int64_t bytes) {
     void *values = timer_allocate((size_t)bytes, 1);
-    read_at(path, (int64_t)sizeof(image_shape) + offset, values, (size_t)bytes);
+    file_read_into(path, (int64_t)sizeof(image_shape) + offset, values, (size_t)bytes);
     return values;
 }
 

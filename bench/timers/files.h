@@ -2,13 +2,15 @@
 #ifndef PARHELION_BENCH_FILES_H
 #define PARHELION_BENCH_FILES_H
 
+#include <stddef.h>
 #include <stdint.h>
 
-/* A problem's file starts with this. */
+/* An image problem's file starts with this. */
 typedef struct image_shape {
     int64_t height, width, channels;
 } image_shape;
 
+void file_read_into(const char *path, int64_t offset, void *values, size_t bytes);
 image_shape file_read_shape(const char *path);
 /* Returns memory to be freed. `offset` counts from the end of the shape. */
 void *file_read(const char *path, int64_t offset, int64_t bytes);

@@ -3,17 +3,13 @@
 #ifndef PARHELION_BENCH_IMAGE_SOLVER_H
 #define PARHELION_BENCH_IMAGE_SOLVER_H
 
-#include "timer.h"
-
-enum { IMAGE_SOLVER_MAX_ARRAYS = 3 + 2 * TIMER_FRAMES };
+#include "resident.h"
 
 typedef struct image_solver {
-    parhelion_context *context;
+    resident_arrays resident;
     parhelion_image_arrays frames[TIMER_FRAMES]; /* for the caller to fill */
     parhelion_image_plan *plan;
     parhelion_image_report report; /* of the latest frame */
-    void *allocations[IMAGE_SOLVER_MAX_ARRAYS];
-    int allocation_count;
 } image_solver;
 
 image_solver image_solver_create(timer_options *options);

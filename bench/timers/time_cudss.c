@@ -1,5 +1,6 @@
 /* Times cuDSS's factorisation and solve of a grid system that is already on the GPU. Set-up is its
  * analysis, which uses threads if $CUDSS_THREADING_LIB names libcudss_mtlayer_gomp. */
+#include "gpu_memory.h"
 #include "normal_equations.h"
 
 #include <cudss.h>
@@ -15,11 +16,6 @@ typedef struct cudss_solver {
     size_t x_bytes;
 } cudss_solver;
 
-static void check_cuda(cudaError_t error) {
-    if (error != cudaSuccess)
-        timer_fail("CUDA", cudaGetErrorString(error));
-}
-
 static void check(cudssStatus_t status) {
     if (status != CUDSS_STATUS_SUCCESS) {
         char text[32];
@@ -28,32 +24,24 @@ static void check(cudssStatus_t status) {
     }
 }
 
-/* The memory lasts as long as the process. */
-static void *upload(const void *values, size_t bytes) {
-    void *on_gpu = NULL;
-    check_cuda(cudaMalloc(&on_gpu, bytes));
-    check_cuda(cudaMemcpy(on_gpu, values, bytes, cudaMemcpyHostToDevice));
-    return on_gpu;
-}
-
 static void upload_system(cudss_solver *solver, const grid_problem *problem) {
     normal_equations equations = normal_equations_assemble(problem);
     int size = equations.size;
     size_t entries = (size_t)equations.entries;
     for (int frame = 0; frame < TIMER_FRAMES; frame++)
-        solver->values[frame] = upload(equations.values[frame], entries * sizeof(double));
+        solver->values[frame] = gpu_upload(equations.values[frame], entries * sizeof(double));
     check(cudssMatrixCreateCsr(&solver->matrix, size, size, equations.entries,
-                               upload(equations.starts, ((size_t)size + 1) * sizeof(int)), NULL,
-                               upload(equations.indices, entries * sizeof(int)), solver->values[0],
-                               CUDA_R_32I, CUDA_R_64F, CUDSS_MTYPE_SPD, CUDSS_MVIEW_UPPER,
-                               CUDSS_BASE_ZERO));
+                               gpu_upload(equations.starts, ((size_t)size + 1) * sizeof(int)), NULL,
+                               gpu_upload(equations.indices, entries * sizeof(int)),
+                               solver->values[0], CUDA_R_32I, CUDA_R_64F, CUDSS_MTYPE_SPD,
+                               CUDSS_MVIEW_UPPER, CUDSS_BASE_ZERO));
 
     solver->x_bytes = (size_t)(size * problem->channels) * sizeof(double);
-    solver->x_values = upload(equations.rhs, solver->x_bytes);
+    solver->x_values = gpu_upload(equations.rhs, solver->x_bytes);
     check(cudssMatrixCreateDn(&solver->x, size, problem->channels, size, solver->x_values,
                               CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR));
     check(cudssMatrixCreateDn(&solver->rhs, size, problem->channels, size,
-                              upload(equations.rhs, solver->x_bytes), CUDA_R_64F,
+                              gpu_upload(equations.rhs, solver->x_bytes), CUDA_R_64F,
                               CUDSS_LAYOUT_COL_MAJOR));
     normal_equations_free(&equations);
 }
@@ -82,8 +70,7 @@ static void solve_frame(void *user, int frame) {
 
 static void write_solution(const cudss_solver *solver, const timer_options *options,
                            const grid_problem *problem) {
-    double *x = timer_allocate(1, solver->x_bytes);
-    check_cuda(cudaMemcpy(x, solver->x_values, solver->x_bytes, cudaMemcpyDeviceToHost));
+    double *x = gpu_download(solver->x_values, solver->x_bytes);
     grid_problem_write_planes(options, problem, x);
     free(x);
 }

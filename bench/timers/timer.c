@@ -10,6 +10,10 @@
 
 enum { MIN_REPEATS = 3, MAX_REPEATS = 1000 };
 static const double budget_seconds = 1;
+static const char *const method_names[] = {[PARHELION_METHOD_AUTO] = "auto",
+                                           [PARHELION_METHOD_CHOLESKY] = "cholesky",
+                                           [PARHELION_METHOD_MULTIGRID] = "multigrid",
+                                           [PARHELION_METHOD_LSMR] = "lsmr"};
 
 void timer_fail(const char *what, const char *why) {
     fprintf(stderr, "%s: %s\n", what, why);
@@ -24,8 +28,8 @@ void *timer_allocate(size_t count, size_t size) {
 }
 
 static _Noreturn void show_usage(const char *program) {
-    timer_fail(program,
-               "takes [-d cpu|cuda] [-m cholesky|multigrid] [-r REPEATS] [-o SOLUTION] PROBLEM");
+    timer_fail(program, "takes [-d cpu|cuda] [-m auto|cholesky|multigrid|lsmr] [-i ITERATIONS] "
+                        "[-r REPEATS] [-o SOLUTION] PROBLEM");
 }
 
 static int limit_repeats(double wanted, int least) {
@@ -38,13 +42,26 @@ static bool is_second(const char *program, const char *first, const char *second
     return strcmp(optarg, second) == 0;
 }
 
+static parhelion_method chosen_method(const char *program) {
+    for (size_t method = 0; method < sizeof method_names / sizeof *method_names; method++)
+        if (strcmp(optarg, method_names[method]) == 0)
+            return (parhelion_method)method;
+    show_usage(program);
+}
+
+const char *timer_method_name(parhelion_method method) {
+    return method_names[method];
+}
+
 timer_options timer_start(int argc, char **argv) {
     timer_options options = {0};
-    for (int letter = 0; (letter = getopt(argc, argv, "d:m:r:o:")) != -1;) {
+    for (int letter = 0; (letter = getopt(argc, argv, "d:m:i:r:o:")) != -1;) {
         if (letter == 'd')
             options.on_gpu = is_second(argv[0], "cpu", "cuda");
         else if (letter == 'm')
-            options.multigrid = is_second(argv[0], "cholesky", "multigrid");
+            options.method = chosen_method(argv[0]);
+        else if (letter == 'i')
+            options.iterations = (int)strtol(optarg, NULL, 10);
         else if (letter == 'r')
             options.repeats = limit_repeats(strtod(optarg, NULL), 0);
         else if (letter == 'o')
@@ -108,7 +125,9 @@ void timer_print(const timer_options *options, timer_report report) {
     if (options->ranks.rank > 0)
         return;
     printf("{\"setup\": %.6g, \"first\": %.6g, \"median\": %.6g, \"fastest\": %.6g, "
-           "\"repeats\": %d, \"iterations\": %d, \"bytes_per_pixel\": %.1f}\n",
+           "\"repeats\": %d, \"iterations\": %d, \"bytes_per_pixel\": %.1f, "
+           "\"method\": \"%s\", \"structure\": \"%s\"}\n",
            report.setup, report.first, report.median, report.fastest, report.repeats,
-           report.iterations, report.bytes_per_pixel);
+           report.iterations, report.bytes_per_pixel, report.method ? report.method : "",
+           report.structure ? report.structure : "");
 }

@@ -21,6 +21,7 @@ if(NOT PETSC_FOUND OR NOT MPI_C_FOUND)
     return()
 endif()
 
-parhelion_add_module(petsc agreement.c image.c image_equations.c image_regions.c image_terms.c
-                     image_unknowns.c module.c options.c solver.c)
+parhelion_add_module(petsc agreement.c comparison.c image.c image_equations.c image_regions.c
+                     image_terms.c image_unknowns.c krylov.c lsq.c lsq_equations.c lsq_solver.c
+                     lsq_trial.c module.c options.c solver.c)
 target_link_libraries(parhelion_petsc PRIVATE PkgConfig::PETSC MPI::MPI_C m)

@@ -1,10 +1,8 @@
 #include "image_terms.h"
 
-#include <math.h>
+#include "elements.h"
 
-static bool is_given(const parhelion_array *array) {
-    return array->type != PARHELION_ABSENT;
-}
+#include <math.h>
 
 static int64_t channels_of(const parhelion_array *array) {
     return array->axes == 3 ? array->shape[2] : 1;
@@ -21,16 +19,7 @@ static double element(const image_channel *channel, const parhelion_array *array
     int64_t at = (row * array->strides[0]) + (pixel % width * array->strides[1]);
     if (channels_of(array) > 1)
         at += plane * array->strides[2];
-    switch (array->type) {
-    case PARHELION_UINT8:
-        return ((const uint8_t *)array->data)[at];
-    case PARHELION_UINT16:
-        return ((const uint16_t *)array->data)[at];
-    case PARHELION_FLOAT32:
-        return ((const float *)array->data)[at];
-    default:
-        return ((const double *)array->data)[at];
-    }
+    return element_at(array, at);
 }
 
 static double element_or(const image_channel *channel, const parhelion_array *array, int64_t pixel,

@@ -1,6 +1,7 @@
 /* Makes PETSc a quiet guest in the program: no signal handlers, no files of options, nothing on
  * standard output, and errors as statuses. */
 #include "image.h"
+#include "lsq.h"
 #include "options.h"
 #include "reference.h"
 
@@ -100,6 +101,14 @@ static parhelion_status compare_image(const parhelion_image_options *options,
                        PARHELION_ERROR_INTERNAL);
 }
 
+static parhelion_status compare_lsq(const parhelion_lsq_options *options,
+                                    const parhelion_lsq_arrays *arrays,
+                                    reference_outcome *outcome) {
+    int saved_output = enter_petsc(outcome);
+    return leave_petsc(saved_output, lsq_compare(options, arrays, outcome),
+                       PARHELION_ERROR_INTERNAL);
+}
+
 static void stop(void) {
     int saved_output = divert_output();
     if (PetscInitializeCalled)
@@ -111,4 +120,4 @@ static void stop(void) {
 }
 
 PARHELION_API const reference_table parhelion_module = {
-    .start = start, .compare_image = compare_image, .stop = stop};
+    .start = start, .compare_image = compare_image, .compare_lsq = compare_lsq, .stop = stop};

@@ -43,10 +43,14 @@ void hdf5_explain(failure *why) {
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, explain_innermost, why);
 }
 
+void hdf5_avoid_locks(hid_t file_access) {
+    H5Pset_file_locking(file_access, false, true);
+}
+
 static hid_t access_without_locks(void) {
     hdf5_start();
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(access, false, true);
+    hdf5_avoid_locks(access);
     return access;
 }
 
@@ -79,6 +83,10 @@ hid_t hdf5_native_type(parhelion_type type) {
         return H5T_NATIVE_UINT16;
     case PARHELION_FLOAT32:
         return H5T_NATIVE_FLOAT;
+    case PARHELION_INT32:
+        return H5T_NATIVE_INT32;
+    case PARHELION_INT64:
+        return H5T_NATIVE_INT64;
     default:
         return H5T_NATIVE_DOUBLE;
     }
@@ -102,6 +110,24 @@ const char *hdf5_text_attribute(hid_t object, const char *name) {
     const char *text = pool_format("%s", owned);
     H5free_memory(owned);
     return text;
+}
+
+parhelion_status hdf5_number_attribute(hid_t object, const char *name, number_list *list,
+                                       failure *why) {
+    if (H5Aexists(object, name) <= 0)
+        return PARHELION_OK;
+    HDF5_HANDLE attribute = H5Aopen(object, name, H5P_DEFAULT);
+    HDF5_HANDLE space = H5Aget_space(attribute);
+    const int64_t added = H5Sget_simple_extent_npoints(space);
+    if (added <= 0)
+        return PARHELION_OK;
+    double *items = pool_allocate((size_t)(list->count + added) * sizeof *items);
+    for (int64_t i = 0; i < list->count; i++)
+        items[i] = list->items[i];
+    if (H5Aread(attribute, H5T_NATIVE_DOUBLE, items + list->count) < 0)
+        return FAIL_DATA(why, "its attribute %s is not a number", name);
+    *list = (number_list){list->count + added, items};
+    return PARHELION_OK;
 }
 
 void hdf5_select(hid_t dataset, const slab *box, hid_t *file_space, hid_t *memory_space) {

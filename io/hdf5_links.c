@@ -52,7 +52,8 @@ static parhelion_status open_source(search *state, const char *parent, const cha
 /* NOLINTBEGIN(readability-non-const-parameter): HDF5 sets the signature. */
 static herr_t admit_link(const char *parent, const char *group, const char *name,
                          const char *object, unsigned *flags, hid_t access, void *user) {
-    (void)group, (void)object, (void)flags, (void)access;
+    (void)group, (void)object, (void)flags;
+    hdf5_avoid_locks(access); /* a file that is open twice must be locked alike */
     search *state = user;
     HDF5_HANDLE file = H5I_INVALID_HID;
     if (open_source(state, parent, name, &file) == PARHELION_OK)
@@ -131,14 +132,20 @@ static parhelion_status check_virtual_sources(search *state, hid_t creation, con
     return PARHELION_OK;
 }
 
+/* Leaves `access` such that it follows only the links that are admitted. */
+static parhelion_status look_up(search *state, hid_t file, const char *name, hid_t access) {
+    H5Pset_elink_cb(access, admit_link, state);
+    if (H5Oexists_by_name(file, name, access) > 0)
+        return PARHELION_OK;
+    return state->refused_link ? explain_refused_link(state)
+                               : FAIL_DATA(state->why, "no such array");
+}
+
 static parhelion_status open_dataset(search *state, hid_t file, const char *name, hid_t *dataset) {
     HDF5_HANDLE access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_elink_cb(access, admit_link, state);
     H5Pset_efile_prefix(access, "${ORIGIN}");
     H5Pset_chunk_cache(access, CACHE_SLOTS, HDF5_CACHE_BYTES, H5D_CHUNK_CACHE_W0_DEFAULT);
-    if (H5Oexists_by_name(file, name, access) <= 0)
-        return state->refused_link ? explain_refused_link(state)
-                                   : FAIL_DATA(state->why, "no such array");
+    TRY(look_up(state, file, name, access));
     *dataset = H5Dopen2(file, name, access);
     if (*dataset < 0)
         return FAIL_DATA(state->why, "not an array");
@@ -152,8 +159,21 @@ static parhelion_status open_dataset(search *state, hid_t file, const char *name
     return check_external_storage(state, *dataset, creation, parent);
 }
 
+static search search_beside(const char *path, text_list *other_files, failure *why) {
+    return (search){.tree = path_join(path_folder(path), ""), .files = other_files, .why = why};
+}
+
+parhelion_status hdf5_open_object(hid_t file, const char *path, const char *name, hid_t *object,
+                                  text_list *other_files, failure *why) {
+    search state = search_beside(path, other_files, why);
+    HDF5_HANDLE access = H5Pcreate(H5P_LINK_ACCESS);
+    TRY(look_up(&state, file, name, access));
+    *object = H5Oopen(file, name, access);
+    return *object < 0 ? FAIL_HDF5(why) : PARHELION_OK;
+}
+
 parhelion_status hdf5_open_dataset(hid_t file, const char *path, const char *name, hid_t *dataset,
                                    text_list *other_files, failure *why) {
-    search state = {.tree = path_join(path_folder(path), ""), .files = other_files, .why = why};
+    search state = search_beside(path, other_files, why);
     return open_dataset(&state, file, name, dataset);
 }

@@ -6,8 +6,6 @@
 #include "io/hdf5_common.h"
 #include "io/paths.h"
 
-enum { MAX_LISTED = 12 };
-
 typedef struct hdf5_input {
     hid_t file, dataset;
     parhelion_type type;
@@ -15,63 +13,13 @@ typedef struct hdf5_input {
 
 static bool recognises(const char *path, const unsigned char signature[SIGNATURE_BYTES]) {
     /* A MATLAB 7.3 file is HDF5 with its axes reversed, and would be misread. */
-    if (memcmp(signature, "MATLAB", 6) == 0)
+    if (is_matlab_signature(signature))
         return false;
     hdf5_start();
     return H5Fis_hdf5(path) > 0;
 }
 
-/* ---- Choosing an array ---- */
-
-typedef struct candidates {
-    const array_choice *choice;
-    text_list names;
-} candidates;
-
-static herr_t note_candidate(hid_t root, const char *name, const H5L_info_t *link, void *user) {
-    candidates *found = user;
-    if (link->type != H5L_TYPE_HARD)
-        return H5_ITER_CONT;
-    HDF5_HANDLE object = H5Oopen(root, name, H5P_DEFAULT);
-    if (H5Iget_type(object) != H5I_DATASET)
-        return H5_ITER_CONT;
-    HDF5_HANDLE space = H5Dget_space(object);
-    HDF5_HANDLE type = H5Dget_type(object);
-    const int axes = H5Sget_simple_extent_ndims(space);
-    if (axes >= found->choice->min_axes && axes <= found->choice->max_axes &&
-        H5Tget_class(type) != H5T_STRING)
-        text_list_add(&found->names, pool_format("/%s", name));
-    return H5_ITER_CONT;
-}
-
-static text_list find_candidates(hid_t file, const array_choice *choice) {
-    candidates found = {.choice = choice};
-    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, note_candidate, &found);
-    return found.names;
-}
-
-static const char *list_names(text_list names) {
-    const char *list = "";
-    for (int i = 0; i < names.count && i < MAX_LISTED; i++)
-        list = text_join(list, ", ", names.items[i]);
-    if (names.count > MAX_LISTED)
-        list = text_join(list, ", ", "...");
-    return names.count ? list : "none";
-}
-
-static parhelion_status only_candidate(hid_t file, const array_choice *choice, const char **name,
-                                       failure *why) {
-    const text_list names = find_candidates(file, choice);
-    if (names.count == 0)
-        return FAIL_DATA(why, "found no array with %d to %d axes; name one, as FILE:NAME",
-                         choice->min_axes, choice->max_axes);
-    if (names.count > 1)
-        return FAIL_DATA(why, "several arrays fit; name one, as FILE:NAME: %s", list_names(names));
-    *name = names.items[0];
-    return PARHELION_OK;
-}
-
-/* ---- Describing it ---- */
+/* ---- Describing an array ---- */
 
 static void describe_integer(hid_t type, stored_array *array) {
     const bool is_signed = H5Tget_sign(type) != H5T_SGN_NONE;
@@ -118,28 +66,9 @@ static parhelion_status describe_shape(hid_t dataset, array_header *header, fail
     return PARHELION_OK;
 }
 
-/* Appends the attribute's values, if there is such an attribute. */
-static parhelion_status read_numbers(hid_t dataset, const char *name, number_list *list,
-                                     failure *why) {
-    if (H5Aexists(dataset, name) <= 0)
-        return PARHELION_OK;
-    HDF5_HANDLE attribute = H5Aopen(dataset, name, H5P_DEFAULT);
-    HDF5_HANDLE space = H5Aget_space(attribute);
-    const int64_t added = H5Sget_simple_extent_npoints(space);
-    if (added <= 0)
-        return PARHELION_OK;
-    double *items = pool_allocate((size_t)(list->count + added) * sizeof *items);
-    for (int64_t i = 0; i < list->count; i++)
-        items[i] = list->items[i];
-    if (H5Aread(attribute, H5T_NATIVE_DOUBLE, items + list->count) < 0)
-        return FAIL_DATA(why, "its attribute %s is not a number", name);
-    *list = (number_list){list->count + added, items};
-    return PARHELION_OK;
-}
-
 static parhelion_status read_number(hid_t dataset, const char *name, double *value, failure *why) {
     number_list list = {0};
-    TRY(read_numbers(dataset, name, &list, why));
+    TRY(hdf5_number_attribute(dataset, name, &list, why));
     if (list.count == 0)
         return PARHELION_OK;
     if (list.count > 1 || !isfinite(list.items[0]))
@@ -163,13 +92,14 @@ static int64_t chunk_memory(hid_t dataset, const array_header *header) {
     return (int64_t)(2 * fmin(bytes, UINT32_MAX) + fmin(all_bytes, HDF5_CACHE_BYTES));
 }
 
-static parhelion_status describe(hid_t dataset, stored_array *array, failure *why) {
+parhelion_status hdf5_describe(hid_t dataset, stored_array *array, failure *why) {
+    array->scale = 1;
     TRY(describe_type(dataset, array, why));
     TRY(describe_shape(dataset, &array->header, why));
     TRY(read_number(dataset, "scale_factor", &array->scale, why));
     TRY(read_number(dataset, "add_offset", &array->offset, why));
-    TRY(read_numbers(dataset, "_FillValue", &array->nodata, why));
-    TRY(read_numbers(dataset, "missing_value", &array->nodata, why));
+    TRY(hdf5_number_attribute(dataset, "_FillValue", &array->nodata, why));
+    TRY(hdf5_number_attribute(dataset, "missing_value", &array->nodata, why));
     array->reader_bytes = chunk_memory(dataset, &array->header);
     return PARHELION_OK;
 }
@@ -184,30 +114,34 @@ static parhelion_status open_input(const array_choice *choice, stored_array *arr
     hdf5_input *input = *file = pool_allocate(sizeof *input);
     TRY(hdf5_open_file(path, &input->file, why));
     if (!name)
-        TRY(only_candidate(input->file, choice, &name, why));
-    *array = (stored_array){.header.name = name, .scale = 1};
+        TRY(hdf5_only_name(hdf5_find(input->file, hdf5_is_array, choice), choice, &name, why));
+    *array = (stored_array){.header.name = name};
     const parhelion_status status =
         hdf5_open_dataset(input->file, path, name, &input->dataset, &array->other_files, why);
     if (status != PARHELION_OK && input->dataset <= 0) {
         const failure cause = *why;
         failure_set(why, "%s (the file's arrays that fit: %s)", cause.text,
-                    list_names(find_candidates(input->file, choice)));
+                    hdf5_list_names(hdf5_find(input->file, hdf5_is_array, choice)));
     }
     TRY_IN(status, why, "%s", name);
-    TRY_IN(describe(input->dataset, array, why), why, "%s", name);
+    TRY_IN(hdf5_describe(input->dataset, array, why), why, "%s", name);
     input->type = array->header.type;
+    return PARHELION_OK;
+}
+
+parhelion_status hdf5_read_slab(hid_t dataset, const slab *box, parhelion_type type, void *values,
+                                failure *why) {
+    HDF5_HANDLE file_space = H5I_INVALID_HID;
+    HDF5_HANDLE memory_space = H5I_INVALID_HID;
+    hdf5_select(dataset, box, &file_space, &memory_space);
+    if (H5Dread(dataset, hdf5_native_type(type), memory_space, file_space, H5P_DEFAULT, values) < 0)
+        return FAIL_HDF5(why);
     return PARHELION_OK;
 }
 
 static parhelion_status read_slab(void *file, const slab *box, void *values, failure *why) {
     const hdf5_input *input = file;
-    HDF5_HANDLE file_space = H5I_INVALID_HID;
-    HDF5_HANDLE memory_space = H5I_INVALID_HID;
-    hdf5_select(input->dataset, box, &file_space, &memory_space);
-    const hid_t type = hdf5_native_type(input->type);
-    if (H5Dread(input->dataset, type, memory_space, file_space, H5P_DEFAULT, values) < 0)
-        return FAIL_HDF5(why);
-    return PARHELION_OK;
+    return hdf5_read_slab(input->dataset, box, input->type, values, why);
 }
 
 static void close_input(void *file) {

@@ -66,7 +66,8 @@ static parhelion_status create_dataset(hid_t file, const array_header *header, f
                                      H5P_DEFAULT, creation, H5P_DEFAULT);
     if (dataset < 0)
         return FAIL_HDF5(why);
-    return write_text(dataset, HDF5_AXES, header->axis_names, why);
+    return *header->axis_names ? write_text(dataset, HDF5_AXES, header->axis_names, why)
+                               : PARHELION_OK;
 }
 
 static parhelion_status close_file(hid_t *file, failure *why) {

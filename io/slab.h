@@ -3,6 +3,8 @@
 #ifndef PARHELION_IO_SLAB_H
 #define PARHELION_IO_SLAB_H
 
+#include <string.h>
+
 #include "io/failure.h"
 #include "io/pool.h"
 #include "io/summary.h"
@@ -91,6 +93,10 @@ typedef struct array_choice {
 } array_choice;
 
 enum { SIGNATURE_BYTES = 8 };
+
+static inline bool is_matlab_signature(const unsigned char signature[SIGNATURE_BYTES]) {
+    return memcmp(signature, "MATLAB", 6) == 0;
+}
 
 typedef struct slab_reader {
     bool (*recognises)(const char *path, const unsigned char signature[SIGNATURE_BYTES]);

@@ -14,7 +14,8 @@ static array_choice choose(const array_spec *spec, const char *path, const char 
 
 static parhelion_status inspect(const array_spec *spec, array_role role, const char *name,
                                 source_file *file, failure *why) {
-    TRY(reader_for(file->path, &file->reader, why));
+    if (!file->reader)
+        TRY(reader_for(file->path, &file->reader, why));
     const array_choice choice = choose(spec, file->path, name);
     stored_array stored;
     void *handle = NULL;
@@ -108,6 +109,27 @@ parhelion_status source_open(const array_spec *spec, array_role role, source *in
     for (int64_t i = 0; i < input->file_count; i++)
         input->files[i].first_frame -= skipped;
     return PARHELION_OK;
+}
+
+source source_of_file(source_file file) {
+    source input = {.shape = file.seen.shape, .type = PARHELION_FLOAT64, .file_count = 1};
+    input.files = pool_allocate(sizeof file);
+    input.files[0] = file;
+    return input;
+}
+
+parhelion_status source_open_matrix(const array_spec *spec, const slab_reader *reader,
+                                    const char *path, const char *name, source *input,
+                                    failure *why) {
+    source_file file = {.path = path, .reader = reader};
+    TRY(inspect(spec, (array_role){.is_matrix = true}, name, &file, why));
+    *input = source_of_file(file);
+    return PARHELION_OK;
+}
+
+void source_transpose(source *input) {
+    view_transpose(&input->files[0].seen);
+    input->shape = input->files[0].seen.shape;
 }
 
 const source_file *source_file_of(const source *input, int64_t frame) {

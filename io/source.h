@@ -27,6 +27,14 @@ typedef struct source {
 
 /* Reads and checks the header of every file, and no values. `spec` is borrowed. */
 parhelion_status source_open(const array_spec *spec, array_role role, source *input, failure *why);
+/* The same for one vector or matrix, which is a frame of float64. Messages leave out the path. */
+parhelion_status source_open_matrix(const array_spec *spec, const slab_reader *reader,
+                                    const char *path, const char *name, source *input,
+                                    failure *why);
+/* One frame of float64. If the file has no reader, it only says where an input comes from. */
+source source_of_file(source_file file);
+/* Exchanges the rows and columns of a source of one file. */
+void source_transpose(source *input);
 /* The file of a frame. A source without a frame axis gives the same for every frame. */
 const source_file *source_file_of(const source *input, int64_t frame);
 /* The memory that reading this many rows of a frame takes, besides the rows. */

@@ -21,6 +21,14 @@ array_header image_header(const char *name, parhelion_type type, const image_sha
     return header;
 }
 
+bool array_spec_is_plain(const array_spec *spec) {
+    bool has_window = false;
+    for (int axis = 0; axis < AXIS_C; axis++)
+        has_window |= spec->window[axis].count > 0;
+    return !(has_window || spec->axes || spec->reshape.count || spec->order == ORDER_F ||
+             spec->bands.count || spec->nodata.count || spec->scale.given || spec->offset.given);
+}
+
 static const char *shape_text(int axes, const int64_t *shape) {
     const char *text = "";
     for (int axis = 0; axis < axes; axis++)
@@ -38,13 +46,15 @@ static parhelion_status check_size(const array_header *header, failure *why) {
     return PARHELION_OK;
 }
 
-static parhelion_status apply_reshape(view *seen, failure *why) {
+static parhelion_status apply_reshape(view *seen, array_role role, failure *why) {
     const array_header *header = &seen->stored.header;
     const number_list reshape = seen->spec->reshape;
     if (!reshape.count && seen->spec->order == ORDER_F)
         return FAIL_JOB(why, "`order` is for `reshape`; to transpose the array, use `axes`");
     const int64_t axes = reshape.count ? reshape.count : header->axes;
-    if (axes < 2 || axes > IMAGE_AXES)
+    if (role.is_matrix && axes > 2)
+        return FAIL_DATA(why, "it has %" PRId64 " axes, and a vector or a matrix is needed", axes);
+    if (!role.is_matrix && (axes < 2 || axes > IMAGE_AXES))
         return FAIL_DATA(why, "an image has 2 to 4 axes, not %" PRId64 "; `reshape` can give them",
                          axes);
     seen->axes = (int)axes;
@@ -103,6 +113,8 @@ static parhelion_status name_axes(const view *seen, const image_shape *like, con
         return PARHELION_OK;
     if (!seen->spec->reshape.count && are_image_axes(declared))
         *names = declared;
+    else if (seen->axes == 1)
+        *names = "y";
     else if (seen->axes == 3)
         return guess_three_axes(seen->lengths, like, names, why);
     else
@@ -168,6 +180,17 @@ static void add_nodata(view *seen, number_list values) {
     }
 }
 
+void view_transpose(view *seen) {
+    const view before = *seen;
+    for (int axis = AXIS_Y; axis <= AXIS_X; axis++) {
+        const int other = AXIS_Y + AXIS_X - axis;
+        seen->position[axis] = before.position[other];
+        seen->start[axis] = before.start[other];
+        seen->shape.length[axis] = before.shape.length[other];
+        seen->shape.has[axis] = before.shape.has[other];
+    }
+}
+
 bool view_is_scaled(const view *seen) {
     /* Even a scale of 1 replaces a guide's division by its type's maximum. */
     const bool is_given = seen->spec->scale.given || seen->spec->offset.given;
@@ -196,7 +219,7 @@ parhelion_status view_create(const stored_array *stored, const array_spec *spec,
     };
     const char *names = NULL;
     TRY(check_size(&stored->header, why));
-    TRY(apply_reshape(seen, why));
+    TRY(apply_reshape(seen, role, why));
     TRY(name_axes(seen, role.like, &names, why));
     place_axes(seen, names);
     for (int axis = AXIS_Y; axis <= AXIS_X; axis++)

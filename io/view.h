@@ -32,11 +32,15 @@ typedef struct array_spec {
     optional_number scale, offset;
 } array_spec;
 
+/* Whether it says no more than where the array is. */
+bool array_spec_is_plain(const array_spec *spec);
+
 /* What a task wants of an array. */
 typedef struct array_role {
     /* Stored colours count whatever their alpha. Integers that are converted to floating point, and
      * have no scale, are divided by their type's maximum. */
     bool is_guide;
+    bool is_matrix;          /* it has the axis y, and perhaps x */
     const image_shape *like; /* if not NULL, settles what three undeclared axes are */
 } array_role;
 
@@ -59,6 +63,8 @@ parhelion_status view_create(const stored_array *stored, const array_spec *spec,
 /* Cuts an axis of `*length` to a window, which may be absent. */
 parhelion_status apply_window(const array_spec *spec, int axis, int64_t *start, int64_t *length,
                               failure *why);
+/* Exchanges y and x. */
+void view_transpose(view *seen);
 bool view_is_scaled(const view *seen);
 
 /* Some rows of one frame, and where they go. */

@@ -42,8 +42,10 @@ static double divisor(const view *seen, parhelion_type type) {
 bool view_is_direct(const view *seen, parhelion_type type) {
     const array_spec *spec = seen->spec;
     const int *position = seen->position;
-    const bool in_order = position[AXIS_Y] < position[AXIS_X] &&
-                          (position[AXIS_C] < 0 || position[AXIS_X] < position[AXIS_C]);
+    const bool is_column = seen->shape.length[AXIS_X] == 1 && position[AXIS_C] < 0;
+    const bool in_order =
+        is_column || (position[AXIS_Y] < position[AXIS_X] &&
+                      (position[AXIS_C] < 0 || position[AXIS_X] < position[AXIS_C]));
     const bool same_places =
         in_order && !spec->reshape.count && !spec->bands.count && !seen->stored.has_alpha &&
         !(seen->stored.whole_rows && (position[AXIS_Y] > 0 || spec->window[AXIS_X].count));

@@ -96,11 +96,11 @@ static bool counts_frame(const division *divided, const turn *now) {
 }
 
 static parhelion_status commit_file(image_work *work, const target *file, failure *why) {
-    summary facts = image_summarise(work, work->divided.share.writers, work->of_file, file->path);
-    summary_text(&facts, SUMMARY_IDENTITY, file->identity);
+    const summary facts =
+        image_summarise(work, work->divided.share.writers, work->of_file, file->path);
     outcome_add(&work->of_job, &work->of_file);
     work->of_file = (outcome){0};
-    return output_commit(&work->out, &facts, work->run->job->resolved, why);
+    return output_commit(&work->out, facts, work->run->job->resolved, why);
 }
 
 static parhelion_status write_turn(image_work *work, frame_slot *slot, failure *why) {

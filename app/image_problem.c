@@ -182,9 +182,7 @@ parhelion_status image_problem_open(const job *loaded, image_problem *problem, f
     TRY(open_inputs(settings, problem, why));
     TRY(find_leading(problem, why));
     problem->shape = result_shape(problem);
-    const bool narrow = loaded->precision == PRECISION_FLOAT32;
-    problem->options =
-        make_options(settings, problem, narrow ? PARHELION_FLOAT32 : PARHELION_FLOAT64);
+    problem->options = make_options(settings, problem, job_stored_type(loaded));
     const source *data = &problem->inputs[INPUT_DATA];
     if (data->has_alpha && settings->keep_alpha)
         problem->alpha_type = data->files[0].seen.stored.header.type;

@@ -18,7 +18,7 @@ typedef struct task {
     parhelion_status (*run)(session *run, summary *facts, failure *why);
 } task;
 
-extern const task image_task;
+extern const task image_task, lsq_task;
 extern const task *const tasks[]; /* ends with NULL */
 
 /* Fails with the list of tasks. */
@@ -45,6 +45,11 @@ typedef struct job {
     const char *resolved;  /* as YAML, from which the run can be repeated */
     const char *essential; /* the same without the incidental keys */
 } job;
+
+/* Of a result that is computed in float64. */
+static inline parhelion_type job_stored_type(const job *loaded) {
+    return loaded->precision == PRECISION_FLOAT32 ? PARHELION_FLOAT32 : PARHELION_FLOAT64;
+}
 
 /* The words override the job. Both only check keys and values, and open no input. */
 parhelion_status job_from_file(const char *path, int count, char *const *words, job *loaded,

@@ -55,6 +55,7 @@ extern const value_kind text_value, path_value;               /* const char * */
 extern const value_kind count_value;                          /* int64_t */
 extern const value_kind positive_value, non_negative_value;   /* double */
 extern const value_kind optional_value, optional_limit_value; /* optional_number */
+extern const value_kind optional_count_value;                 /* optional_number */
 extern const value_kind numbers_value, indices_value;         /* number_list */
 extern const value_kind range_value, index_range_value;       /* number_list of two */
 extern const value_kind array_value;                          /* array_spec */

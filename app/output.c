@@ -69,10 +69,10 @@ parhelion_status output_flush(output *out, int64_t *clipped_pixels, failure *why
     return PARHELION_OK;
 }
 
-parhelion_status output_commit(output *out, const summary *facts, const char *resolved_job,
-                               failure *why) {
+parhelion_status output_commit(output *out, summary facts, const char *resolved_job, failure *why) {
     const team writers = writers_of(out);
-    TRY_WRITING(writers.rank == 0 ? format_of(out)->finish(out->handle, facts, resolved_job, why)
+    summary_text(&facts, SUMMARY_IDENTITY, out->file->identity);
+    TRY_WRITING(writers.rank == 0 ? format_of(out)->finish(out->handle, &facts, resolved_job, why)
                                   : PARHELION_OK,
                 out, why);
     TRY_WRITING(temporary_commit(writers, out->file->path, why), out, why);

@@ -17,9 +17,9 @@ parhelion_status output_write(output *out, const turn *now, const void *const *v
                               failure *why);
 /* Follows the last frame of a file. The pixels are this rank's. */
 parhelion_status output_flush(output *out, int64_t *clipped_pixels, failure *why);
-/* Follows the flush: stores the first writer's summary and the job, and gives the file its name. */
-parhelion_status output_commit(output *out, const summary *facts, const char *resolved_job,
-                               failure *why);
+/* Follows the flush: stores the first writer's summary, the identity and the job, and gives the
+ * file its name. */
+parhelion_status output_commit(output *out, summary facts, const char *resolved_job, failure *why);
 /* Removes a file that is not committed. */
 void output_close(output *out);
 

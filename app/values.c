@@ -136,6 +136,7 @@ const value_kind positive_value = {"a number > 0", parse_number, is_positive};
 const value_kind non_negative_value = {"a number >= 0", parse_number, is_non_negative};
 const value_kind optional_value = {"a finite number", parse_optional, is_finite_number};
 const value_kind optional_limit_value = {"a number >= 0", parse_optional, is_non_negative};
+const value_kind optional_count_value = {"a whole number >= 0", parse_optional, is_whole};
 const value_kind numbers_value = {"a number or a list of numbers", parse_numbers, NULL};
 const value_kind indices_value = {"a list of whole numbers >= 0", parse_numbers, is_whole};
 const value_kind range_value = {"[lo, hi] with lo < hi", parse_range, is_finite_number};

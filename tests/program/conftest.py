@@ -50,6 +50,15 @@ def root():
 
 
 @pytest.fixture(scope="session")
+def real_matrices(root):
+    """A folder of public matrices that is not part of the checkout, but within or beside it."""
+    for folder in (root / "shared/data/sparse", root.parent / "shared/data/sparse"):
+        if folder.is_dir():
+            return folder
+    return pytest.skip("no shared/data")
+
+
+@pytest.fixture(scope="session")
 def program():
     return PROGRAM
 
@@ -132,6 +141,27 @@ def refused(run):
         assert len(result.stderr.splitlines()) == 1, result.stderr
         assert folder_contents() == before
         return result.stderr
+
+    return run_refused
+
+
+@pytest.fixture
+def codes(tmp_path_factory):
+    """A file that each rank adds its exit code to, and the launcher that has it do so."""
+    path = tmp_path_factory.mktemp("codes") / "codes"
+    return path, ("sh", "-c", f'"$@"; echo $? >>{path}', "sh")
+
+
+@pytest.fixture
+def all_refuse(refused, codes):
+    """all_refuse(code, *words) is `refused` on three ranks, which all end with that code."""
+
+    def run_refused(code, *words, launcher=()):
+        path, recorder = codes
+        message = refused(0, *words, ranks=3, launcher=[*recorder, *launcher])
+        assert path.read_text().split() == [str(code)] * 3, message
+        path.unlink()
+        return message
 
     return run_refused
 

@@ -30,27 +30,6 @@ def on_rank(rank, command):
     return "sh", "-c", f'if [ $OMPI_COMM_WORLD_RANK = {rank} ]; then {command}; fi; exec "$@"', "sh"
 
 
-@pytest.fixture
-def codes(tmp_path_factory):
-    """A file that each rank adds its exit code to, and the launcher that has it do so."""
-    path = tmp_path_factory.mktemp("codes") / "codes"
-    return path, ("sh", "-c", f'"$@"; echo $? >>{path}', "sh")
-
-
-@pytest.fixture
-def all_refuse(refused, codes):
-    """all_refuse(code, *words) is `refused` on three ranks, which all end with that code."""
-
-    def run_refused(code, *words, launcher=()):
-        path, recorder = codes
-        message = refused(0, *words, ranks=3, launcher=[*recorder, *launcher])
-        assert path.read_text().split() == [str(code)] * 3, message
-        path.unlink()
-        return message
-
-    return run_refused
-
-
 # ---- Frames that the ranks share ----
 
 

@@ -76,6 +76,9 @@ static parhelion_status describe_member(sparse_group *group, bool holds_indices,
         return FAIL_DATA(why, "it has %d axes, and one is needed", array.header.axes);
     if (holds_indices && array.integer_maximum == 0)
         return FAIL_DATA(why, "it holds real numbers, and integers are needed");
+    if (array.scale != 1 || array.offset != 0)
+        return FAIL_DATA(why,
+                         "it declares a scale or an offset, which a sparse matrix cannot have");
     member->length = array.header.shape[0];
     if ((double)member->length > MAX_ENTRIES)
         return FAIL_DATA(why, "it claims %" PRId64 " values, and the limit is %g", member->length,

@@ -15,6 +15,10 @@ static bool grow(ph_arena *arena, int64_t bytes) {
     for (int i = 0; i < arena->count; i++)
         least += arena->blocks[i].bytes / 4;
     bytes = bytes > least ? bytes : least;
+    /* The host would grant memory that it lacks, and kill the process on its first use. */
+    if (!arena->extra.context->backend->own_memory)
+        arena->extra.status =
+            ph_require_memory(arena->extra.context, (parhelion_memory){.host = bytes});
     char *memory = ph_pool_take(&arena->extra, arena->space, bytes, 1);
     if (memory)
         arena->blocks[arena->count++] = (ph_block){memory, bytes};
@@ -43,4 +47,6 @@ void ph_arena_reset(ph_arena *arena) {
 
 void ph_arena_release(ph_arena *arena) {
     ph_pool_release(&arena->extra);
+    arena->count = 1;
+    ph_arena_reset(arena);
 }

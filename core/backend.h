@@ -31,8 +31,9 @@ typedef struct ph_gpu_id {
 } ph_gpu_id;
 
 typedef struct ph_backend {
-    const char *version; /* of the library that it was built with */
-    bool own_memory;     /* kernels and the host cannot read each other's memory */
+    const char *version;       /* of the library that it was built with */
+    bool own_memory;           /* kernels and the host cannot read each other's memory */
+    const char *sparse_module; /* that has a ph_sparse_library, or NULL */
 
     /* `error` outlives the queue, and takes the messages of all later failures. */
     parhelion_status (*open)(const parhelion_context_options *options, ph_seat seat,
@@ -70,6 +71,12 @@ typedef struct ph_backend {
     const struct ph_coarsen_kernels *coarsen;
     const struct ph_cycle_kernels *cycle;
     const struct ph_conjugate_kernels *conjugate;
+    const struct ph_keys_kernels *keys;
+    const struct ph_pattern_kernels *pattern;
+    const struct ph_values_kernels *values;
+    const struct ph_residual_kernels *residual;
+    const struct ph_lanes_kernels *lanes;
+    const struct ph_krylov_kernels *krylov;
 } ph_backend;
 
 /* Built into the library. The other back ends are modules. */

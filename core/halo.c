@@ -50,27 +50,54 @@ ph_halo ph_halo_reversed(ph_arena *host, const ph_halo *halo) {
 }
 
 void ph_halo_update(parhelion_context *context, const ph_halo *halo, void *items, int size) {
-    ph_halo_begin(context, halo, items, size);
-    ph_halo_end(context, halo);
+    ph_halo_send(context, halo, items, items, size);
 }
 
-void ph_halo_begin(parhelion_context *context, const ph_halo *halo, void *items, int size) {
-    if (halo->count == 0)
-        return;
-    if (halo->sent)
-        context->backend->move->pack(context->queue, halo->packed, items, halo->sent,
-                                     halo->sent_count, size);
-    char *source = halo->sent ? halo->packed : items;
+static void list_transfers(const ph_halo *halo, const void *from, void *to, int64_t first,
+                           int size) {
     parhelion_transfer *sends = halo->transfers, *receives = sends + halo->count;
     for (int i = 0; i < halo->count; i++) {
         const ph_neighbour *other = &halo->neighbours[i];
-        sends[i] = (parhelion_transfer){other->rank, source + (int64_t)other->send_first * size,
-                                        (int64_t)other->send_count * size};
+        sends[i] =
+            (parhelion_transfer){other->rank, (char *)from + (int64_t)other->send_first * size,
+                                 (int64_t)other->send_count * size};
         receives[i] =
-            (parhelion_transfer){other->rank, (char *)items + (int64_t)other->ghost_first * size,
+            (parhelion_transfer){other->rank, (char *)to + (other->ghost_first - first) * size,
                                  (int64_t)other->ghost_count * size};
     }
-    ph_exchange_begin(context, sends, halo->count, receives, halo->count);
+}
+
+static void begin(parhelion_context *context, const ph_halo *halo, const void *from, void *to,
+                  int size) {
+    if (halo->count == 0)
+        return;
+    if (halo->sent)
+        context->backend->move->pack(context->queue, halo->packed, from, halo->sent,
+                                     halo->sent_count, size);
+    list_transfers(halo, halo->sent ? halo->packed : from, to, 0, size);
+    ph_exchange_begin(context, halo->transfers, halo->count, halo->transfers + halo->count,
+                      halo->count);
+}
+
+void ph_halo_send(parhelion_context *context, const ph_halo *halo, const void *from, void *to,
+                  int size) {
+    begin(context, halo, from, to, size);
+    ph_halo_end(context, halo);
+}
+
+parhelion_status ph_halo_send_on_host(parhelion_context *context, const ph_halo *halo,
+                                      const void *packed, void *ghosts, int32_t first_ghost,
+                                      int size) {
+    parhelion_communicator *ranks = context->communicator;
+    list_transfers(halo, packed, ghosts, first_ghost, size);
+    PH_TRY(ph_communicated(context,
+                           ranks->exchange_begin(ranks, halo->transfers, halo->count,
+                                                 halo->transfers + halo->count, halo->count)));
+    return ph_communicated(context, ranks->exchange_end(ranks));
+}
+
+void ph_halo_begin(parhelion_context *context, const ph_halo *halo, void *items, int size) {
+    begin(context, halo, items, items, size);
 }
 
 void ph_halo_end(parhelion_context *context, const ph_halo *halo) {

@@ -35,5 +35,13 @@ ph_halo ph_halo_reversed(ph_arena *host, const ph_halo *halo);
 void ph_halo_update(parhelion_context *context, const ph_halo *halo, void *items, int size);
 void ph_halo_begin(parhelion_context *context, const ph_halo *halo, void *items, int size);
 void ph_halo_end(parhelion_context *context, const ph_halo *halo);
+/* An update whose ghosts lie in another array. */
+void ph_halo_send(parhelion_context *context, const ph_halo *halo, const void *from, void *to,
+                  int size);
+/* The same in host memory, from items that are already in the order of `sent`, to an array of
+ * only the ghosts. */
+parhelion_status ph_halo_send_on_host(parhelion_context *context, const ph_halo *halo,
+                                      const void *packed, void *ghosts, int32_t first_ghost,
+                                      int size);
 
 #endif

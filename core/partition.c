@@ -65,3 +65,13 @@ parhelion_status ph_partition_total_up(const ph_partition *partition, parhelion_
     }
     return PARHELION_OK;
 }
+
+parhelion_status ph_partition_same(const ph_partition *partition, const double *values, int count,
+                                   const char *message) {
+    PH_TRY(gather(partition, PARHELION_OK, values, count));
+    for (int rank = 1; rank < partition->ranks; rank++)
+        for (int i = 0; i < count; i++)
+            if (partition->gathered[rank * (count + 1) + i] != partition->gathered[i])
+                return PH_FAIL(&partition->context->error, PARHELION_ERROR_ARGUMENT, "%s", message);
+    return PARHELION_OK;
+}

@@ -7,6 +7,11 @@
 
 enum { PH_MOST_SHARED_TOTALS = 63 };
 
+/* The bits of a field, where a struct of doubles is totalled up. */
+#define PH_BITS_OF(type, field)                                                                    \
+    (((UINT64_C(1) << sizeof((type *)0)->field / sizeof(double)) - 1)                              \
+     << offsetof(type, field) / sizeof(double))
+
 typedef struct ph_partition {
     parhelion_context *context;
     int rank, ranks;
@@ -51,6 +56,9 @@ parhelion_status ph_partition_deal(ph_partition *partition, parhelion_status sta
 /* Sums `values` over the ranks, in one message, but takes the largest of those whose bit is set. */
 parhelion_status ph_partition_total_up(const ph_partition *partition, parhelion_status status,
                                        double *values, int count, uint64_t largest);
+/* Fails with `message` unless all ranks have the same values. */
+parhelion_status ph_partition_same(const ph_partition *partition, const double *values, int count,
+                                   const char *message);
 void ph_partition_destroy(ph_partition *partition);
 
 #endif

@@ -1,6 +1,7 @@
 # Each back end compiles these against its own shapes.h. Exact kernels round every product.
-set(exact_kernels image.c)
-set(kernels coarsen.c conjugate.c cycle.c factor.c move.c region.c substitute.c ${exact_kernels})
+set(exact_kernels image.c residual.c)
+set(kernels coarsen.c conjugate.c cycle.c factor.c keys.c krylov.c lanes.c move.c pattern.c region.c
+            substitute.c values.c ${exact_kernels})
 list(TRANSFORM exact_kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(TRANSFORM kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
@@ -10,4 +11,5 @@ if(PARHELION_TESTS)
 endif()
 if(CMAKE_CUDA_COMPILER AND PARHELION_CUDA)
     add_subdirectory(cuda)
+    add_subdirectory(cusparse)
 endif()

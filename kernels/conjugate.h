@@ -1,4 +1,4 @@
-/* Kernels of the outer flexible CG, on a grid. Its solution and residual are in float64. Directions
+/* Kernels of the outer flexible CG. Its solution and residual are in float64. Directions
  * are in float32: any vector will do as one, as long as the residual follows it exactly. */
 #ifndef PH_CONJUGATE_H
 #define PH_CONJUGATE_H
@@ -34,6 +34,8 @@ typedef void ph_conjugate_kernel(ph_queue *queue, const ph_conjugate_args *args,
 
 typedef struct ph_conjugate_kernels {
     ph_conjugate_kernel *survey; /* totals a ph_survey */
+    /* Gives a finest level that is not a grid its float32 weights, masses and diagonal. */
+    void (*narrow)(ph_queue *queue, const ph_graph *graph, int count);
     /* p = z + keep_p p and x += along_p p, from the lowest ghost on; totals the ends of
      * ph_measures. */
     ph_conjugate_kernel *move;

@@ -37,6 +37,15 @@ BODY int grid_neighbour(const ph_graph *graph, node_kind kind, int node, int sid
     return exists ? other : node;
 }
 
+/* The same for either form of the finest level. */
+BODY int exact_neighbour(const ph_graph *graph, node_kind kind, int index, int slot,
+                         double *weight) {
+    if (kind != SPARSE_NODE)
+        return grid_neighbour(graph, kind, index, slot, weight);
+    *weight = graph->weights[(int64_t)index * PH_BATCH + slot];
+    return graph->batches[index].edge[slot].node;
+}
+
 BODY ph_batch batch_at(const ph_graph *graph, node_kind kind, int index) {
     if (kind == SPARSE_NODE)
         return graph->batches[index];

@@ -28,12 +28,16 @@ typedef struct ph_graph {
     int32_t nodes;
     int32_t lowest, end; /* the range of all indices, ghosts included */
 
-    /* A grid, if `width` is not zero. Its weights are in float64, and times `scale` at most 1. */
-    int32_t width;
-    const double *mass, *east, *south;
+    /* The finest level has its masses and weights in float64. Times `scale` they are at most 1. */
+    const double *mass;
     double scale;
 
+    /* A grid, if `width` is not zero. */
+    int32_t width;
+    const double *east, *south;
+
     /* Otherwise, each node's batches, by rising neighbour. Every edge is stored at both ends. */
+    const double *weights; /* on the finest level: one for each edge of each batch */
     int32_t *starts;
     ph_batch *batches;
     float *masses, *diagonal;

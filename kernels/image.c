@@ -1,7 +1,7 @@
 /* Compiled without fused multiply-add: both ends of an edge must round its flow alike. */
 #include "kernels/image.h"
 
-#include "shapes.h"
+#include "kernels/exact_sum.h"
 
 enum { SIDES = 4 }; /* east, south, west, north */
 
@@ -206,13 +206,6 @@ BODY void start_pixel(const ph_image_args *args, int y, int x) {
         value.lane[l] = held ? datum(args, y, x, l) : unknown;
     }
     args->x[pixel_at(args, y, x)] = value;
-}
-
-/* Knuth's exact sum. Flows that nearly cancel must leave no noise for a weak edge to magnify. */
-BODY void add_exactly(double *sum, double *lost, double term) {
-    const double total = *sum + term, taken = total - *sum;
-    *lost += (*sum - (total - taken)) + (term - taken);
-    *sum = total;
 }
 
 BODY void measure_pixel(const ph_image_args *args, int row, int x, double *totals) {

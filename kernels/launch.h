@@ -58,7 +58,7 @@
  * back end may read up to PH_PRODUCT_SLACK doubles past an operand's end. */
 enum { PH_PRODUCT_ALIGNMENT = 4, PH_PRODUCT_SLACK = 16 };
 
-enum { PH_MOST_TOTALS = 16 };
+enum { PH_MOST_TOTALS = 20 };
 
 /* The channels that are solved together. */
 enum { PH_LANES = 4 };
@@ -97,6 +97,11 @@ static inline ph_teams ph_teams_of(int items, int parts, int scratch, int member
 #else
 #define PH_ANYWHERE static inline
 #endif
+
+/* How many times its limit a value is. Zero meets any limit. */
+PH_ANYWHERE double ph_excess(double value, double limit) {
+    return value == 0 ? 0 : value / limit;
+}
 
 PH_ANYWHERE void ph_start_totals(double *totals, int sums, int count) {
     for (int i = 0; i < count; i++)

@@ -22,4 +22,4 @@ static void pack(ph_queue *queue, void *packed, const void *values, const int32_
     launch_pack_word(queue, &args, count, args.words);
 }
 
-PH_TABLE ph_move_kernels ph_move_table = {.pack = pack, .scan = ph_scan};
+PH_TABLE ph_move_kernels ph_move_table = {.pack = pack, .scan = ph_scan, .sort = ph_sort};

@@ -1,7 +1,7 @@
 #include "kernels/region.h"
 
+#include "kernels/edges.h"
 #include "kernels/union_find.h"
-#include "shapes.h"
 
 /* Pixels that one thread sums, so that a large region does not serialise on its atomics. */
 enum { RUN = 64 };
@@ -19,7 +19,18 @@ BODY void plant(const ph_region_args *args, int y, int x) {
     const int32_t pixel = pixel_at(args, y, x);
     if (pixel == 0)
         args->parents[0] = 0;
-    args->parents[pixel + 1] = ph_plane(&args->stencil, PH_MASS)[pixel] > 0 ? 0 : pixel + 1;
+    const bool has_mass = x < args->stencil.width && ph_plane(&args->stencil, PH_MASS)[pixel] != 0;
+    args->parents[pixel + 1] = has_mass ? 0 : pixel + 1;
+}
+
+BODY void join_node(const ph_region_args *args, int node) {
+    EACH_BATCH (index, &args->graph, SPARSE_NODE, node)
+        EACH_SLOT (slot) {
+            double weight = 0;
+            const int other = exact_neighbour(&args->graph, SPARSE_NODE, index, slot, &weight);
+            if (weight != 0)
+                unite(args->parents, node + 1, other + 1);
+        }
 }
 
 BODY void join(const ph_region_args *args, int y, int x) {
@@ -28,7 +39,7 @@ BODY void join(const ph_region_args *args, int y, int x) {
     for (int plane = PH_EAST; plane < stencil->planes; plane++) {
         const int other_y = y + ph_plane_dy(plane), other_x = x + ph_plane_dx(plane);
         if (other_y < stencil->height && other_x >= 0 && other_x < stencil->width &&
-            ph_plane(stencil, plane)[pixel] > 0)
+            ph_plane(stencil, plane)[pixel] != 0)
             unite(args->parents, pixel + 1, pixel_at(args, other_y, other_x) + 1);
     }
 }
@@ -55,7 +66,9 @@ BODY void sum_run(const ph_region_args *args, int y, int run) {
         uint64_t sums[PH_LANES] = {0};
         for (; pixel < end && region_of(args, pixel) == region; pixel++)
             for (int l = 0; l < PH_LANES; l++)
-                sums[l] += (uint64_t)llrint(args->x[pixel].lane[l] / args->unit[l]);
+                sums[l] += (uint64_t)llrint(
+                    (args->x[pixel].lane[l] - (args->guess ? args->guess[pixel].lane[l] : 0)) /
+                    args->unit[l]);
         if (region < 0)
             continue;
         atomic_add_u64(&args->sizes[region], (uint64_t)(pixel - first));
@@ -64,15 +77,31 @@ BODY void sum_run(const ph_region_args *args, int y, int run) {
     }
 }
 
-BODY void list_piece(const ph_region_args *args, int edge, int x) {
-    const int32_t region = region_of(args, pixel_at(args, edge * (args->stencil.height - 1), x));
+BODY void describe_piece(const ph_region_args *args, int32_t pixel, ph_piece *piece) {
+    const int32_t region = region_of(args, pixel);
     const bool floats = region >= 0, summed = floats && args->sums;
-    ph_piece *piece = &args->pieces[pixel_at(args, edge, x)];
     piece->rank = floats ? args->rank : 0;
     piece->node = region + 1;
     piece->size = summed ? args->sizes[region] : floats;
     for (int l = 0; l < PH_LANES; l++)
         piece->sums[l] = summed ? args->sums[(int64_t)region * PH_LANES + l] : 0;
+}
+
+BODY void list_piece(const ph_region_args *args, int edge, int x) {
+    describe_piece(args, pixel_at(args, edge * (args->stencil.height - 1), x),
+                   &args->pieces[pixel_at(args, edge, x)]);
+}
+
+typedef struct border {
+    ph_region_args regions;
+    const int32_t *sent;
+    int count;
+} border;
+
+BODY void list_node(const border *args, int i) {
+    const int ghost = i - args->count;
+    describe_piece(&args->regions, ghost < 0 ? args->sent[i] : args->regions.graph.nodes + ghost,
+                   &args->regions.pieces[i]);
 }
 
 BODY void adopt_piece(const ph_region_args *args, int y, int index) {
@@ -100,6 +129,8 @@ BODY void subtract_mean(const ph_region_args *args, int y, int x) {
 
 MAP_KERNEL(plant, ph_region_args)
 MAP_KERNEL(join, ph_region_args)
+LINE_KERNEL(join_node, ph_region_args)
+LINE_KERNEL(list_node, border)
 MAP_KERNEL(count_root, ph_region_args)
 MAP_KERNEL(erase_pixel, ph_region_args)
 MAP_KERNEL(sum_run, ph_region_args)
@@ -108,9 +139,13 @@ MAP_KERNEL(adopt_piece, ph_region_args)
 MAP_KERNEL(subtract_mean, ph_region_args)
 
 static void label(ph_queue *queue, const ph_region_args *args) {
-    launch_plant(queue, args, args->stencil.height, args->stencil.width);
-    launch_join(queue, args, args->stencil.height, args->stencil.width);
-    launch_count_root(queue, args, args->stencil.height, args->stencil.width);
+    const int held_width = args->graph.starts ? args->graph.end : args->stencil.width;
+    launch_plant(queue, args, args->stencil.height, held_width);
+    if (args->graph.starts)
+        launch_join_node(queue, args, args->graph.nodes);
+    else
+        launch_join(queue, args, args->stencil.height, args->stencil.width);
+    launch_count_root(queue, args, args->stencil.height, held_width);
 }
 
 static void erase(ph_queue *queue, const ph_region_args *args) {
@@ -126,6 +161,12 @@ static void list_edges(ph_queue *queue, const ph_region_args *args) {
     launch_list_piece(queue, args, 2, args->stencil.width);
 }
 
+static void list_border(ph_queue *queue, const ph_region_args *args, const int32_t *sent,
+                        int count) {
+    const border listed = {*args, sent, count};
+    launch_list_node(queue, &listed, count + args->graph.end - args->graph.nodes);
+}
+
 static void adopt(ph_queue *queue, const ph_region_args *args, int count) {
     launch_adopt_piece(queue, args, 1, count);
 }
@@ -137,6 +178,7 @@ static void subtract(ph_queue *queue, const ph_region_args *args) {
 PH_TABLE ph_region_kernels ph_region_table = {.label = label,
                                               .sum = sum,
                                               .list_edges = list_edges,
+                                              .list_border = list_border,
                                               .adopt = adopt,
                                               .erase = erase,
                                               .subtract = subtract};

@@ -1,8 +1,12 @@
 add_library(parhelion_solvers OBJECT
     iterate.c
     grid/cholesky.c grid/dissection.c grid/tabulate.c
-    image/direct.c image/execute.c image/iterative.c image/options.c image/plan.c image/regions.c
-    image/seams.c
-    multigrid/coarsest.c multigrid/cycle.c multigrid/ghosts.c multigrid/hierarchy.c
-    multigrid/multigrid.c)
+    image/direct.c image/execute.c image/iterative.c image/options.c image/plan.c
+    lsq/direct.c lsq/execute.c lsq/iterative.c lsq/lanes.c lsq/numbers.c lsq/options.c lsq/plan.c
+    lsq/structured.c lsq/systems.c
+    multigrid/coarsest.c multigrid/cycle.c multigrid/ghosts.c multigrid/grid.c
+    multigrid/hierarchy.c multigrid/multigrid.c
+    regions/regions.c regions/seams.c
+    sparse/ghosts.c sparse/intake.c sparse/lsmr.c sparse/lsmr_steps.c sparse/matrix.c
+    sparse/route.c sparse/structure.c sparse/trade.c sparse/workshop.c)
 target_link_libraries(parhelion_solvers PUBLIC parhelion_internals)

@@ -240,6 +240,7 @@ static void forget(ph_recording *recording) {
 
 PARHELION_API const ph_backend parhelion_module = {.version = PH_VERSION,
                                                    .own_memory = true,
+                                                   .sparse_module = "cusparse",
                                                    .open = open_queue,
                                                    .close = close_queue,
                                                    .enter = enter,

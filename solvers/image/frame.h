@@ -3,8 +3,8 @@
 #define PH_IMAGE_FRAME_H
 
 #include "solvers/image/plan.h"
-#include "solvers/image/regions.h"
 #include "solvers/iterate.h"
+#include "solvers/regions/regions.h"
 
 typedef struct ph_frame {
     parhelion_image_plan *plan;

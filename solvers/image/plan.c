@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool is_direct(const parhelion_image_plan *plan) {
     return plan->options.method == PARHELION_METHOD_CHOLESKY;
@@ -19,7 +18,8 @@ static void reserve(parhelion_image_plan *plan) {
         if (ph_image_has_gradient(options))
             plan->args.correction = ph_pool_take(pool, PARHELION_DEVICE, pixels, sizeof(ph_lanes));
     } else {
-        ph_multigrid_reserve(&plan->multigrid, pool, band, ph_image_height(options), width);
+        ph_grid_reserve(&plan->grid, pool, band, width);
+        ph_multigrid_reserve(&plan->multigrid, pool, pixels, ph_image_height(options) * width);
         plan->args.correction = plan->multigrid.r;
     }
     for (int which = 0; which < PH_IMAGE_ARRAYS; which++)
@@ -44,7 +44,7 @@ static void fill_arguments(parhelion_image_plan *plan) {
     args->alpha = options->alpha;
     args->epsilon = options->epsilon;
     args->keep_data = options->keep_data;
-    args->stencil = is_direct(plan) ? plan->cholesky.stencil : plan->multigrid.stencil;
+    args->stencil = is_direct(plan) ? plan->cholesky.stencil : plan->grid.stencil;
     args->x = is_direct(plan) ? plan->cholesky.x : plan->multigrid.x;
     args->inspection = &plan->device_findings->inspection;
 }
@@ -88,7 +88,7 @@ static parhelion_status check_fit(parhelion_context *context,
     const int64_t width = options->layout.x.shape[1];
     return method == PARHELION_METHOD_CHOLESKY
                ? ph_cholesky_check_limits(&context->error, band.count, width)
-               : ph_multigrid_check_limits(&context->error, band, width);
+               : ph_grid_check_limits(&context->error, band, width);
 }
 
 static bool is_shared(const parhelion_context *context, const parhelion_image_options *options) {
@@ -165,16 +165,10 @@ static parhelion_status check_partition(const ph_partition *rows,
                            ph_image_has_gradient(options),
                            options->tolerance,
                            (double)options->max_iterations};
-    enum { COUNT = sizeof mine / sizeof *mine };
-    double largest[COUNT];
-    memcpy(largest, mine, sizeof mine);
-    PH_TRY(ph_partition_total_up(rows, status, largest, COUNT, UINT64_MAX));
-    for (int i = 0; i < COUNT; i++)
-        if (largest[i] != mine[i])
-            status = PH_FAIL(error, PARHELION_ERROR_ARGUMENT,
+    PH_TRY(ph_partition_agree(rows, status));
+    return ph_partition_same(rows, mine, sizeof mine / sizeof *mine,
                              "ranks that share a frame must agree on its width, channels and type, "
                              "on having a gradient, and on tolerance and max_iterations");
-    return ph_partition_agree(rows, status);
 }
 
 static parhelion_status create(parhelion_context *context, const parhelion_image_options *options,
@@ -188,7 +182,7 @@ static parhelion_status create(parhelion_context *context, const parhelion_image
     *rows = (ph_partition){0};
     PH_TRY(is_direct(plan) ? ph_cholesky_prepare(&plan->cholesky, context,
                                                  &plan->device_findings->dropped_pivots)
-                           : ph_multigrid_prepare(&plan->multigrid, &plan->rows));
+                           : ph_grid_prepare(&plan->grid, &plan->multigrid, &plan->rows));
     fill_arguments(plan);
     return PARHELION_OK;
 }

@@ -3,7 +3,7 @@
 
 #include "solvers/grid/cholesky.h"
 #include "solvers/image/options.h"
-#include "solvers/multigrid/multigrid.h"
+#include "solvers/multigrid/grid.h"
 
 /* All that the host learns from the device, so that one copy fetches it. */
 typedef struct ph_image_findings {
@@ -25,6 +25,7 @@ struct parhelion_image_plan {
     double *guide_weights;
     /* Only the method's own is used. */
     ph_cholesky cholesky;
+    ph_grid grid;
     ph_multigrid multigrid;
 };
 

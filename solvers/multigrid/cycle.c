@@ -156,16 +156,20 @@ static bool can_skimp(const ph_hierarchy *hierarchy, int l) {
     return l >= 4 && !level->shared && l + 1 < hierarchy->count && level[1].inverse;
 }
 
+/* The levels of a graph with no geometry lose nodes, but keep most of their edges. */
+static double work_on(const ph_graph_level *level) {
+    return fmax((double)level->all_nodes, (double)level->all_batches / 3);
+}
+
 /* A level takes two steps, unless the work of a cycle would then stop being a multiple of the
  * finest level's. */
 parhelion_status ph_plan_cycle(ph_hierarchy *hierarchy) {
-    double allowance = 3 * (double)hierarchy->levels[0].all_nodes;
+    double allowance = 3 * work_on(hierarchy->levels);
     hierarchy->recorded_level = 0;
     for (int l = 1; l < hierarchy->count; l++) {
         ph_graph_level *level = &hierarchy->levels[l];
         allowance *= 0.9;
-        level->step_count =
-            !can_skimp(hierarchy, l) && 2 * (double)level->all_nodes <= allowance ? 2 : 1;
+        level->step_count = !can_skimp(hierarchy, l) && 2 * work_on(level) <= allowance ? 2 : 1;
         allowance /= level->step_count;
         if (hierarchy->recorded_level == 0 && !level->shared && !level->inverse &&
             level->graph.nodes > 0 && level->graph.nodes <= MOST_RECORDED_NODES)

@@ -7,7 +7,6 @@
 
 #include "core/exchange.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* The cycle's right-hand side and temporary, z and p. */
@@ -17,67 +16,36 @@ enum { PATIENCE = 25 };
 /* A residual this many roundings of |A| |x| is as small as the steps can leave it. */
 static const double residual_floor = 4 * DBL_EPSILON;
 
-void ph_multigrid_reserve(ph_multigrid *solver, ph_pool *pool, ph_band band, int64_t height,
-                          int64_t width) {
-    const int64_t pixels = ph_held_rows(band) * width;
-    solver->band = band;
-    solver->stencil =
-        (ph_stencil){.height = (int)ph_held_rows(band),
-                     .width = (int)width,
-                     .planes = PH_FIVE_POINT_PLANES,
-                     .weights = ph_pool_take(pool, PARHELION_DEVICE, PH_FIVE_POINT_PLANES * pixels,
-                                             sizeof(double)),
-                     .plane_stride = pixels};
-    solver->x = ph_pool_take(pool, PARHELION_DEVICE, pixels, sizeof(ph_lanes));
-    solver->r = ph_pool_take(pool, PARHELION_DEVICE, pixels, sizeof(ph_lanes));
+void ph_multigrid_reserve(ph_multigrid *solver, ph_pool *pool, int64_t held_nodes,
+                          int64_t all_nodes) {
+    solver->held_nodes = held_nodes;
+    solver->x = ph_pool_take(pool, PARHELION_DEVICE, held_nodes, sizeof(ph_lanes));
+    solver->r = ph_pool_take(pool, PARHELION_DEVICE, held_nodes, sizeof(ph_lanes));
     solver->totals = ph_pool_take(pool, PARHELION_HOST, 1, sizeof *solver->totals);
     solver->device_totals = ph_pool_take(pool, PARHELION_DEVICE, 1, sizeof *solver->totals);
-    solver->halo_memory = ph_arena_from(pool, PARHELION_HOST, 512);
-    ph_hierarchy_reserve(&solver->hierarchy, pool, pixels, height * width,
-                         VECTORS * pixels * (int64_t)sizeof(ph_floats));
+    ph_hierarchy_reserve(&solver->hierarchy, pool, held_nodes, all_nodes,
+                         VECTORS * held_nodes * (int64_t)sizeof(ph_floats));
 }
 
-parhelion_status ph_multigrid_check_limits(ph_error *error, ph_band band, int64_t width) {
-    if (PH_MAX(1, ph_held_rows(band)) * width <= PH_MULTIGRID_MOST_PIXELS)
-        return PARHELION_OK;
-    return PH_FAIL(error, PARHELION_ERROR_DATA,
-                   "a rank would hold %" PRId64 "x%" PRId64
-                   " pixels, but multigrid takes at most %d on each: use more ranks",
-                   ph_held_rows(band), width, PH_MULTIGRID_MOST_PIXELS);
-}
-
-static int32_t first_own_pixel(const ph_multigrid *solver) {
-    return solver->band.above * solver->stencil.width;
+static int32_t first_own_node(const ph_multigrid *solver) {
+    return -solver->finest.graph.lowest;
 }
 
 /* The set-up's scratch memory holds the vectors afterwards. */
 static ph_floats *vector(const ph_multigrid *solver, int index) {
-    return (ph_floats *)ph_multigrid_work_space(solver) + index * solver->stencil.plane_stride +
-           first_own_pixel(solver);
+    return (ph_floats *)ph_multigrid_work_space(solver) + index * solver->held_nodes +
+           first_own_node(solver);
 }
 
-parhelion_status ph_multigrid_prepare(ph_multigrid *solver, const ph_partition *rows) {
-    const ph_band band = solver->band;
-    const int32_t width = solver->stencil.width, nodes = (int32_t)band.count * width;
-    const int32_t first = first_own_pixel(solver);
-    solver->context = rows->context;
-    solver->rows = rows;
-    solver->finest =
-        (ph_graph_level){.graph = {.nodes = nodes,
-                                   .lowest = -first,
-                                   .end = nodes + band.below * width,
-                                   .width = width,
-                                   .mass = ph_plane(&solver->stencil, PH_MASS) + first,
-                                   .east = ph_plane(&solver->stencil, PH_EAST) + first,
-                                   .south = ph_plane(&solver->stencil, PH_SOUTH) + first},
-                         .all_nodes = ph_partition_total(rows) * width,
-                         .batches = nodes,
-                         .shared = rows->ranks > 1,
-                         .halo = ph_halo_of_rows(&solver->halo_memory, rows, width),
-                         .rim = {first, band.below * width},
-                         .rhs = vector(solver, 0),
-                         .temporary = vector(solver, 1)};
-    return ph_hierarchy_prepare(&solver->hierarchy, solver->context, rows->ranks > 1);
+parhelion_status ph_multigrid_prepare(ph_multigrid *solver, const ph_partition *ranks,
+                                      const ph_graph_level *finest) {
+    solver->context = ranks->context;
+    solver->ranks = ranks;
+    solver->finest = *finest;
+    solver->finest.shared = ranks->ranks > 1;
+    solver->finest.rhs = vector(solver, 0);
+    solver->finest.temporary = vector(solver, 1);
+    return ph_hierarchy_prepare(&solver->hierarchy, solver->context, solver->finest.shared);
 }
 
 void ph_multigrid_release(ph_multigrid *solver) {
@@ -99,10 +67,6 @@ typedef struct solving {
     double excess, earlier_excess, least_excess;
     int64_t best_step;
 } solving;
-
-#define BITS_OF(type, field)                                                                       \
-    (((UINT64_C(1) << sizeof((type *)0)->field / sizeof(double)) - 1)                              \
-     << offsetof(type, field) / sizeof(double))
 
 /* A power of two that brings `largest` to between a half and one. */
 static double normaliser(double largest) {
@@ -128,11 +92,11 @@ static parhelion_status total_up(solving *s, ph_iteration *iteration) {
     double values[sizeof s->now / sizeof(double)];
     s->solver->totals->step.asked_to_stop = iteration->asked_to_stop;
     memcpy(values, &s->solver->totals->step, sizeof values);
-    PH_TRY(ph_partition_total_up(s->solver->rows, status, values, sizeof values / sizeof *values,
-                                 BITS_OF(ph_step_totals, projection.largest_z) |
-                                     BITS_OF(ph_step_totals, residual.largest) |
-                                     BITS_OF(ph_step_totals, measures.highest_x) |
-                                     BITS_OF(ph_step_totals, measures.minus_lowest_x)));
+    PH_TRY(ph_partition_total_up(s->solver->ranks, status, values, sizeof values / sizeof *values,
+                                 PH_BITS_OF(ph_step_totals, projection.largest_z) |
+                                     PH_BITS_OF(ph_step_totals, residual.largest) |
+                                     PH_BITS_OF(ph_step_totals, measures.highest_x) |
+                                     PH_BITS_OF(ph_step_totals, measures.minus_lowest_x)));
     memcpy(&s->now, values, sizeof values);
     iteration->stopped = s->now.asked_to_stop > 0;
     iteration->progress.residual = 0;
@@ -154,10 +118,6 @@ static void follow(const solving *s) {
                        (double *)&s->solver->device_totals->step.residual);
 }
 
-static double ratio(double value, double limit) {
-    return value == 0 ? 0 : value / limit;
-}
-
 /* A small residual can hide a wrong image. The preconditioned residual z is within a factor of
  * about four of the pixels' error, and is held to a share of their range, which an offset does not
  * widen. A nearly constant image stops short of rounding. */
@@ -165,7 +125,7 @@ static double allowed_error(const solving *s, int l, double tolerance) {
     const ph_measures *measures = &s->now.measures;
     const double tolerances = s->solver->hierarchy.weakness == PH_FIRM ? 100 : 3;
     const double range = measures->highest_x[l] + measures->minus_lowest_x[l];
-    return fmax(tolerances * tolerance * range,
+    return fmax(fmax(tolerances * tolerance * range, s->problem->negligible[l]),
                 fmax(1e-4 * tolerance, 16 * DBL_EPSILON) * ph_largest_x(measures, l));
 }
 
@@ -175,8 +135,8 @@ static double excess_of(const solving *s, int l, double tolerance) {
     const double goal = fmax(fmax(tolerance, DBL_EPSILON) * rhs,
                              residual_floor * sqrt(now->measures.rounding_squared[l]));
     const double error = now->projection.largest_z[l] / s->args.gain.lane[l];
-    const double excess = ph_worse(ratio(sqrt(now->residual.squared[l]), goal),
-                                   ratio(error, allowed_error(s, l, tolerance)));
+    const double excess = ph_worse(ph_excess(sqrt(now->residual.squared[l]), goal),
+                                   ph_excess(error, allowed_error(s, l, tolerance)));
     return isfinite(now->projection.z_a_z[l]) ? excess : NAN;
 }
 
@@ -238,15 +198,17 @@ static parhelion_status start(solving *s) {
     measure(s);
     s->kernels->survey(s->queue, &s->args, s->args.graph.nodes,
                        (double *)&solver->device_totals->survey);
-    PH_TRY(ph_partition_total_up(solver->rows, fetch_totals(s), survey,
+    PH_TRY(ph_partition_total_up(solver->ranks, fetch_totals(s), survey,
                                  sizeof(ph_survey) / sizeof *survey, UINT64_MAX));
     solver->finest.graph.scale = normaliser(solver->totals->survey.largest_diagonal);
     s->args.graph = solver->finest.graph;
     set_gains(s, solver->totals->survey.largest_r);
+    if (s->problem->new_matrix && !s->args.graph.width)
+        s->kernels->narrow(s->queue, &s->args.graph, s->args.graph.nodes);
     if (s->problem->new_matrix)
         PH_TRY(ph_hierarchy_build(&solver->hierarchy, &solver->finest));
-    backend->fill(s->queue, s->args.p - first_own_pixel(solver), 0,
-                  solver->stencil.plane_stride * (int64_t)sizeof *s->args.p);
+    backend->fill(s->queue, s->args.p - first_own_node(solver), 0,
+                  solver->held_nodes * (int64_t)sizeof *s->args.p);
     return PARHELION_OK;
 }
 
@@ -257,8 +219,8 @@ parhelion_status ph_multigrid_solve(ph_multigrid *solver, const ph_multigrid_pro
                  .kernels = solver->context->backend->conjugate,
                  .queue = solver->context->queue,
                  .args = {.graph = solver->finest.graph,
-                          .x = solver->x + first_own_pixel(solver),
-                          .r = solver->r + first_own_pixel(solver),
+                          .x = solver->x + first_own_node(solver),
+                          .r = solver->r + first_own_node(solver),
                           .rhs = solver->finest.rhs,
                           .z = vector(solver, 2),
                           .p = vector(solver, 3),

@@ -1,6 +1,6 @@
-/* Solves a 5-point stencil with weights and masses that are not negative, on a grid whose rows may
- * lie on several ranks: flexible CG, with a cycle of aggregation multigrid as its preconditioner.
- * A floating region gets an arbitrary constant. */
+/* Solves a graph with weights and masses that are not negative, whose nodes may lie on several
+ * ranks: flexible CG, with a cycle of aggregation multigrid as its preconditioner. A floating
+ * region gets an arbitrary constant. */
 #ifndef PH_MULTIGRID_H
 #define PH_MULTIGRID_H
 
@@ -8,9 +8,6 @@
 #include "kernels/stencil.h"
 #include "solvers/iterate.h"
 #include "solvers/multigrid/hierarchy.h"
-
-/* A rank counts its edges in 32 bits. */
-enum { PH_MULTIGRID_MOST_PIXELS = 500000000 };
 
 /* All that a step learns from the device. The ranks then combine it as one array. */
 typedef struct ph_step_totals {
@@ -27,14 +24,12 @@ typedef struct ph_multigrid_totals {
 
 /* It must not move between prepare and release. */
 typedef struct ph_multigrid {
-    /* Device memory, with the ghost rows. The caller fills the matrix, and `x` with a start. */
-    ph_stencil stencil;
+    /* Device memory, from the lowest ghost on. The caller fills `x` with a start. */
     ph_lanes *x, *r;
 
     parhelion_context *context;
-    const ph_partition *rows;
-    ph_band band;
-    ph_arena halo_memory;
+    const ph_partition *ranks;
+    int64_t held_nodes; /* with the ghosts */
     ph_graph_level finest;
     ph_hierarchy hierarchy;
     ph_multigrid_totals *totals, *device_totals;
@@ -48,21 +43,23 @@ typedef struct ph_multigrid_problem {
     const void *user;
     double unit;
     double rhs_squared[PH_LANES]; /* over all ranks, in that unit */
+    double negligible[PH_LANES];  /* an error that is allowed however small the result is */
 } ph_multigrid_problem;
 
 /* Takes the buffers from the pool, or only counts them. */
-void ph_multigrid_reserve(ph_multigrid *solver, ph_pool *pool, ph_band band, int64_t height,
-                          int64_t width);
-parhelion_status ph_multigrid_check_limits(ph_error *error, ph_band band, int64_t width);
-/* Collective over `rows`, which must outlive the solver, as solving then is. */
-parhelion_status ph_multigrid_prepare(ph_multigrid *solver, const ph_partition *rows);
+void ph_multigrid_reserve(ph_multigrid *solver, ph_pool *pool, int64_t held_nodes,
+                          int64_t all_nodes);
+/* Collective over `ranks`, which must outlive the solver, as solving then is. `finest` brings its
+ * graph, counts, halo and rim. */
+parhelion_status ph_multigrid_prepare(ph_multigrid *solver, const ph_partition *ranks,
+                                      const ph_graph_level *finest);
 void ph_multigrid_release(ph_multigrid *solver);
 
 /* `iteration` brings the limits. `measures` gets those of the result, over all ranks. */
 parhelion_status ph_multigrid_solve(ph_multigrid *solver, const ph_multigrid_problem *problem,
                                     ph_iteration *iteration, ph_measures *measures);
 
-/* Device memory that is free between solves: 64 bytes for each pixel that the rank holds. */
+/* Device memory that is free between solves: 64 bytes for each node that the rank holds. */
 static inline void *ph_multigrid_work_space(const ph_multigrid *solver) {
     return solver->hierarchy.scratch.blocks[0].memory;
 }

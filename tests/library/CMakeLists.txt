@@ -1,4 +1,5 @@
-add_library(test_support OBJECT support.c dense_image.c)
+add_library(test_support OBJECT support.c dense_image.c lsq_cases.c lsq_support.c
+                                sparse_problems.c)
 target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA m)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
@@ -34,3 +35,4 @@ add_library_test(hierarchy DEVICES cpu checking cuda INTERNAL)
 add_library_test(multigrid DEVICES cpu checking cuda)
 add_library_test(image DEVICES cpu checking cuda)
 add_library_test(image_contract DEVICES cpu checking cuda)
+add_library_test(lsq DEVICES cpu checking cuda)

@@ -1,7 +1,8 @@
 /* Tests the library's internals on all the ranks of an MPI job.
  *
- *     test_ranks cpu|checking|cuda host|nccl */
+ *     test_ranks cpu|checking|cuda host|nccl [TESTS] */
 #include "tests/mpi/ranks.h"
+#include "tests/library/lsq_support.h"
 
 #include "core/machine.h"
 #include "parhelion_mpi.h"
@@ -57,6 +58,8 @@ static int run_suites(void) {
         failures = test_contexts();
         failures += test_regions();
         failures += test_shared_image();
+        lsq_ranks = &world;
+        failures += _cmocka_run_group_tests("lsq", lsq_cases, (size_t)lsq_case_count, NULL, NULL);
         failures += test_exchanges();
         context->backend->leave(context->queue);
     } else {
@@ -67,7 +70,7 @@ static int run_suites(void) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3)
+    if (argc != 3 && argc != 4)
         return EXIT_FAILURE;
     const bool cuda = strcmp(argv[1], "cuda") == 0, nccl = strcmp(argv[2], "nccl") == 0;
     if ((cuda && !(ph_gpu_expected() && parhelion_module_exists("cuda"))) ||
@@ -79,6 +82,7 @@ int main(int argc, char **argv) {
     world_options.transport = nccl ? PARHELION_TRANSPORT_NCCL : PARHELION_TRANSPORT_HOST;
     /* A rank that went on after a failed assertion would leave the others waiting. */
     (void)setenv("CMOCKA_TEST_ABORT", "1", 1);
+    cmocka_set_test_filter(argc > 3 ? argv[3] : "*");
     MPI_Init(NULL, NULL);
     if (parhelion_mpi_communicator(MPI_COMM_WORLD, &world) != PARHELION_OK)
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);

@@ -1,7 +1,7 @@
 /* Floating regions over several ranks, against a flood fill of the whole grid. */
 #include "tests/mpi/ranks.h"
 
-#include "solvers/image/regions.h"
+#include "solvers/regions/regions.h"
 
 #include <math.h>
 #include <string.h>

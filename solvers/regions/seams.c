@@ -1,7 +1,7 @@
-/* Each rank finds the links between its pieces and the next rank's. All ranks get all links, which
+/* Each rank finds the links between its pieces and other ranks'. All ranks get all links, which
  * are few, and each merges them for itself; so a region may wind through the ranks any number of
  * times at no further cost. */
-#include "solvers/image/seams.h"
+#include "solvers/regions/seams.h"
 
 #include "core/exchange.h"
 
@@ -87,18 +87,38 @@ static int64_t find_links(const merger *m) {
     return keep_distinct(m->own_links, count, sizeof(link), compare_links);
 }
 
+static parhelion_status link_rows(const merger *m, int64_t *count) {
+    PH_TRY(gather(m, &m->seams->width, m->widths, sizeof *m->widths));
+    PH_TRY(ph_communicated(m->context, pass_first_row_up(m)));
+    *count = neighbour(m, 1) >= 0 ? find_links(m) : 0;
+    return PARHELION_OK;
+}
+
+/* A ghost's piece is linked to that of its original. */
+static parhelion_status link_ghosts(const merger *m, int64_t *count) {
+    const ph_seams *seams = m->seams;
+    ph_piece *ghosts = seams->pieces + seams->halo->sent_count, *originals = ghosts + seams->ghosts;
+    PH_TRY(ph_halo_send_on_host(m->context, seams->halo, seams->pieces, originals, seams->own,
+                                sizeof(ph_piece)));
+    for (int32_t g = 0; g < seams->ghosts; g++)
+        if (ghosts[g].node > 0 || originals[g].node > 0)
+            m->own_links[(*count)++] = (link){ghosts[g], originals[g]};
+    *count = keep_distinct(m->own_links, *count, sizeof(link), compare_links);
+    return PARHELION_OK;
+}
+
 static parhelion_status allocate_for_census(merger *m) {
     ph_error *error = &m->context->error;
     PH_TRY(PH_ALLOCATE(error, m->widths, m->context->communicator->size));
     PH_TRY(PH_ALLOCATE(error, m->censuses, m->context->communicator->size));
-    return PH_ALLOCATE(error, m->own_links, (int64_t)m->seams->planes * m->seams->width);
+    return PH_ALLOCATE(error, m->own_links,
+                       (int64_t)m->seams->planes * m->seams->width + m->seams->ghosts);
 }
 
 static parhelion_status take_census(merger *m, int64_t floating) {
     PH_TRY(ph_agree(m->context, allocate_for_census(m)));
-    PH_TRY(gather(m, &m->seams->width, m->widths, sizeof *m->widths));
-    PH_TRY(ph_communicated(m->context, pass_first_row_up(m)));
-    const census mine = {neighbour(m, 1) >= 0 ? find_links(m) : 0, floating};
+    census mine = {0, floating};
+    PH_TRY((m->seams->halo ? link_ghosts : link_rows)(m, &mine.links));
     return gather(m, &mine, m->censuses, sizeof mine);
 }
 

@@ -1,0 +1,70 @@
+/* The method `multigrid`. */
+#include "solvers/lsq/lanes.h"
+
+static void measure(const void *user, ph_measures *measures) {
+    const ph_lane_solve *s = user;
+    ph_measure_lanes(s);
+    s->p->backend->copy(s->p->queue, measures, &s->p->plan->device_findings->totals.now.measures,
+                        sizeof *measures);
+}
+
+static parhelion_status iterate(ph_lane_solve *s, const ph_multigrid_problem *problem,
+                                ph_measures *measures) {
+    parhelion_lsq_plan *plan = s->p->plan;
+    ph_update_ghosts(plan->w.context, &plan->neighbours, s->args.x->lane, PH_LANES);
+    return ph_multigrid_solve(&plan->multigrid, problem, &s->iteration, measures);
+}
+
+/* Moving a region changes the rounding of its values, so the solver then tests them again. */
+static parhelion_status centre(ph_lane_solve *s, ph_multigrid_problem *problem,
+                               ph_measures *measures) {
+    parhelion_lsq_plan *plan = s->p->plan;
+    const ph_multigrid *solver = &plan->multigrid;
+    double largest_x[PH_LANES];
+    for (int l = 0; l < PH_LANES; l++)
+        largest_x[l] = ph_largest_x(measures, l);
+    ph_regions regions =
+        ph_regions_of(s, ph_multigrid_work_space(solver), solver->held_nodes, largest_x);
+    regions.shared = solver->finest.shared;
+    regions.graph = &solver->finest.graph;
+    regions.halo = &solver->finest.halo;
+    int64_t count = 0;
+    PH_TRY(ph_settle_regions(&regions, &count));
+    if (count == 0)
+        return PARHELION_OK;
+    const parhelion_stop_reason reason = s->iteration.stop_reason;
+    if (reason != PARHELION_CONVERGED)
+        s->iteration.progress.max_iterations = s->iteration.progress.iteration;
+    problem->new_matrix = false;
+    PH_TRY(iterate(s, problem, measures));
+    if (reason != PARHELION_CONVERGED)
+        s->iteration.stop_reason = reason;
+    return PARHELION_OK;
+}
+
+parhelion_status ph_solve_graph(ph_lane_solve *s) {
+    const ph_problem *p = s->p;
+    ph_multigrid *solver = &p->plan->multigrid;
+    ph_multigrid_problem problem = {
+        .new_matrix = s->new_matrix, .measure = measure, .user = s, .unit = 1};
+    s->args.x = solver->x;
+    s->args.r = solver->r;
+    ph_load_lanes(s, s->args.r, false);
+    PH_TRY(ph_total_lanes(s));
+    ph_lanes guessed = {{0}};
+    for (int l = 0; l < s->args.lanes; l++) {
+        problem.rhs_squared[l] = p->plan->findings->totals.at_zero.measures.residual_squared[l];
+        problem.negligible[l] = ph_negligible_error(s, l);
+        /* From a guess, no relative tolerance would ever reach an answer of zero. */
+        guessed.lane[l] = problem.rhs_squared[l] > 0;
+    }
+    if (s->sides.guess)
+        ph_fetch_guess(s, s->args.x, guessed);
+    else
+        p->backend->fill(p->queue, s->args.x, 0, s->args.nodes * (int64_t)sizeof *s->args.x);
+    ph_measures measures;
+    PH_TRY(iterate(s, &problem, &measures));
+    if (solver->hierarchy.may_float && isfinite(s->iteration.progress.residual))
+        PH_TRY(centre(s, &problem, &measures));
+    return ph_total_lanes(s);
+}

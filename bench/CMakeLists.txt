@@ -30,6 +30,7 @@ function(add_peer_timer name)
 endfunction()
 
 add_timer(image)
+add_timer(lsq)
 add_timer(photograph)
 if(TARGET parhelion_mpi)
     add_mpi_timer(time_image_mpi time_image.c)

@@ -96,6 +96,7 @@ static const char *module_state(const char *name) {
 }
 
 void help_version(void) {
-    printf("parhelion: %s\ncuda: %s\npetsc: %s\nmpi: yes\nformats: [hdf5, png]\n",
+    printf("parhelion: %s\ncuda: %s\npetsc: %s\nmpi: yes\nformats: [hdf5, png, matlab73, "
+           "matrix_market]\n",
            parhelion_version(), module_state("cuda"), module_state(REFERENCE_MODULE));
 }

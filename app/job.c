@@ -10,7 +10,7 @@
 
 #define FIELD(name) offsetof(job, name)
 
-const task *const tasks[] = {&image_task, NULL};
+const task *const tasks[] = {&image_task, &lsq_task, NULL};
 
 const key job_keys[] = {
     {"task", &text_value, FIELD(task_name), .required = true, .meaning = "The task to run."},
@@ -37,15 +37,16 @@ const key job_keys[] = {
                 "ranks has a GPU of its own."},
     {"precision", &choice_value, FIELD(precision), "auto",
      .choices = (const char *const[]){"auto", "float32", "float64", NULL},
-     .meaning = "The type of the stored result. `image` always computes in float64, and stores "
-                "that by default."},
+     .meaning = "The type of the stored result. `image` and `lsq` always compute in float64, and "
+                "store that by default."},
     {"compare", &choice_value, FIELD(compare), "none",
      .choices = (const char *const[]){"none", "petsc", NULL},
      .meaning = "Also solve the problem with PETSc, and report the difference."},
     {"compare_tolerance", &optional_limit_value, FIELD(compare_tolerance),
      .default_note = "1e-5; 1e-3 for float32",
      .meaning = "The relative difference, in the 2-norm, above which the comparison fails."},
-    {"petsc_options", &text_value, FIELD(petsc_options), .default_note = "CG with hypre",
+    {"petsc_options", &text_value, FIELD(petsc_options),
+     .default_note = "CG with hypre; for lsq, that or LSQR",
      .meaning = "PETSc's own options, such as `-pc_type gamg -ksp_rtol 1e-12`."},
     {0},
 };

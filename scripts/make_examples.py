@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Makes the inputs of the jobs in configs/ from the photographs, and their pictures in docs/.
+"""Makes the inputs of the jobs in configs/, and their pictures in docs/.
 
 Needs NumPy, Pillow and h5py, and the program in build/.
 """
 
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import h5py
@@ -42,6 +43,11 @@ def patch_layer(astronaut: Image.Image, size: tuple[int, int]) -> Image.Image:
     return layer
 
 
+def store(file: h5py.File, arrays: Mapping[str, object]) -> None:
+    for name, array in arrays.items():
+        file.create_dataset(name, data=array, compression="gzip", track_times=False)
+
+
 def write_poisson_input(layer: Image.Image, path: Path) -> None:
     pixels = np.asarray(layer, dtype=np.float32)
     colour, inside = pixels[..., :3], pixels[..., 3:] > 0
@@ -52,8 +58,29 @@ def write_poisson_input(layer: Image.Image, path: Path) -> None:
         "gradient_y": np.where(inside[1:] | inside[:-1], np.diff(colour, axis=0), 0),
     }
     with h5py.File(path, "w") as file:
-        for name, array in arrays.items():
-            file.create_dataset(name, data=array, compression="gzip", track_times=False)
+        store(file, arrays)
+
+
+def write_surface_input(path: Path, radius: int = 32) -> None:
+    """The unknowns are the heights of a rippled dome, at the pixels of a disc."""
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1] / radius
+    inside = x**2 + y**2 < 1
+    heights = (10 * (1 - x**2 - y**2) + np.sin(8 * x) * np.cos(6 * y))[inside]
+    unknown = np.where(inside, inside.cumsum().reshape(inside.shape) - 1, -1)
+    sides = [(unknown[:, :-1], unknown[:, 1:]), (unknown[:-1], unknown[1:])]
+    pairs = np.vstack([np.column_stack([one.ravel(), other.ravel()]) for one, other in sides])
+    pairs = pairs[pairs.min(axis=1) >= 0]
+    noise = np.random.default_rng(1).normal(0, 0.05, len(pairs))
+    arrays = {
+        "A/data": np.tile([-1.0, 1.0], len(pairs)),
+        "A/indices": pairs.ravel().astype(np.int32),
+        "A/indptr": np.arange(0, pairs.size + 1, 2, dtype=np.int32),
+        "steps": (heights[pairs[:, 1]] - heights[pairs[:, 0]] + noise).astype(np.float32),
+        "heights": heights.astype(np.float32),
+    }
+    with h5py.File(path, "w") as file:
+        store(file, arrays)
+        file["A"].attrs["shape"] = len(pairs), len(heights)
 
 
 def draw_before_and_after(job: str, before: Image.Image) -> None:
@@ -77,6 +104,7 @@ def main() -> None:
     damaged.save(CONFIGS / "scratched.png", optimize=True)
     layer = patch_layer(astronaut, coffee.size)
     write_poisson_input(layer, CONFIGS / "patch.h5")
+    write_surface_input(CONFIGS / "surface.h5")
 
     draw_before_and_after("smooth", coffee)
     draw_before_and_after("fill", damaged)

@@ -15,7 +15,7 @@ def text_of(program):
 def test_version_says_what_is_built_in(built_in):
     assert built_in["parhelion"].count(".") == 2
     assert {type(built_in[module]) for module in ("cuda", "petsc")} == {bool}
-    assert built_in["formats"] == ["hdf5", "png"]
+    assert built_in["formats"] == ["hdf5", "png", "matlab73", "matrix_market"]
 
 
 @pytest.mark.parametrize("words", ["help", "--help", "-h", "run --help"])

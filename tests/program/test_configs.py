@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+from files import load
 from PIL import Image
 
 
@@ -57,3 +58,11 @@ def test_poisson_editing_pastes_the_gradients_without_a_seam(solve, configs):
     assert np.array_equal(edited[held], photo[held])
     assert np.corrcoef(steps[within].ravel(), gradient_x[within].ravel())[0, 1] > 0.97
     assert np.abs(steps[seam]).mean() < 10
+
+
+def test_a_surface_is_recovered_from_its_steps(run, configs, device):
+    summary = run("run", configs / "surface.yaml", "output=x.h5", f"device={device}").summary
+    heights = load(configs / "surface.h5", "heights")
+
+    assert (summary["structure"], summary["method"]) == ("M-matrix", "multigrid")
+    assert np.abs(load() - (heights - heights.mean())).mean() < 0.05

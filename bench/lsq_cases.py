@@ -101,7 +101,7 @@ def measure_jacobi_cg(problem: SparseProblem, row: Row) -> None:
     run = python_peers.time_jacobi_cg(row.device, problem, TOLERANCE, CG_SECONDS)
     row.peer_seconds = run.seconds
     if run.x is None:
-        row.notes.append(f"CG cut short at {run.iterations}")
+        row.notes.append(f"CG cut short at {run.iterations}, so the true ratio is higher")
     else:
         row.notes.append(f"CG {run.iterations}")
         row.checks.append(Check("CG's residual", problem.residual(run.x), RESIDUAL_LIMIT))

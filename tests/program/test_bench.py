@@ -43,6 +43,31 @@ def test_every_case_of_one_process_runs_and_is_checked(bench, build, device):
     assert "residual" in rows["wls 33x71, from uint8"]
 
 
+def test_lsq_finds_the_grid_in_every_layout(bench, build, device):
+    layouts = ["planar", "interleaved", "shuffled", "csc", "normal"]
+    status, rows = bench(build, "--device", device, "--case", "lsq", "--layout", *layouts)
+    assert status == 0, rows
+    for layout in layouts:
+        assert re.search(r"cholesky.*residual.*difference", rows[f"wls 33x71 {layout}, values"])
+        assert "5-point grid" in rows[f"wls 33x71 {layout}, the plan"]
+
+
+def test_a_disc_and_a_volume_take_multigrid_beside_cg(bench, build, device):
+    status, rows = bench(build, "--device", device, "--case", "lsq-multigrid", "--volume", "14")
+    assert status == 0, rows
+    for case in ("disc 33x71", "volume 14x14x14"):
+        assert re.search(r"multigrid, \d+ iterations.*residual", rows[case])
+        assert device == "cuda" or "CG's residual" in rows[case]
+
+
+def test_lsmr_is_checked_on_every_matrix(bench, build, device):
+    status, rows = bench(build, "--device", device, "--case", "lsmr")
+    assert status == 0, rows
+    for matrix in ("image", "random-10", "random-100", "power-law", "small"):
+        assert "residual" in rows[f"{matrix} 33x71"]
+        assert device == "cuda" or "difference" in rows[f"{matrix} 33x71"]
+
+
 def test_ranks_share_a_frame_beside_petsc(bench, build, built_in):
     status, rows = bench(build, "--device", "cpu", "--case", "multigrid-ranks")
     assert status == 0, rows
@@ -52,7 +77,12 @@ def test_ranks_share_a_frame_beside_petsc(bench, build, built_in):
 
 @pytest.mark.parametrize(
     ("case", "name", "row"),
-    [("image", "image", "a frame"), ("multigrid-huge", "photograph", "from uint8")],
+    [
+        ("image", "image", "wls 33x71, a frame"),
+        ("multigrid-huge", "photograph", "wls 33x71, from uint8"),
+        ("lsq-multigrid --matrix disc", "lsq", "disc 33x71"),
+        ("lsmr --matrix image", "lsq", "image 33x71"),
+    ],
 )
 def test_a_wrong_answer_fails(bench, build, tmp_path, case, name, row):
     """The stand-in for our timer solves the frame, and then spoils one value."""
@@ -60,9 +90,9 @@ def test_a_wrong_answer_fails(bench, build, tmp_path, case, name, row):
     timer.parent.mkdir()
     timer.write_text(
         f'#!/bin/sh\n"{build}/bench/time_{name}" "$@"\n'
-        'dd if=/dev/zero of="$6" bs=8 seek=1000 count=1 conv=notrunc\n'
+        'dd if=/dev/zero of="$6" bs=8 seek=500 count=1 conv=notrunc\n'
     )
     timer.chmod(0o755)
-    status, rows = bench(tmp_path, "--device", "cpu", "--case", case)
+    status, rows = bench(tmp_path, "--device", "cpu", "--case", *case.split())
     assert status == 1
-    assert "WRONG" in rows[f"wls 33x71, {row}"]
+    assert "WRONG" in rows[row]

@@ -4,7 +4,10 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 from files import load
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
 from scipy import io, sparse
 
 LSQ = ("lsq", "output=x.h5")
@@ -107,3 +110,28 @@ def solve(run, matrix, rhs, *words, guess=None, **options):
     arrays = {"matrix": matrix, "rhs": rhs} | ({} if guess is None else {"guess": guess})
     save_hdf5("a.h5", **arrays)
     return solve_files(run, *(f"{key}=a.h5:{key}" for key in arrays), *words, **options)
+
+
+def check_least_squares(run, problem, *words, ranks=None):
+    """`problem` holds the arguments of least_squares(), in their order."""
+    matrix, rhs, damping, guess = problem.values()
+    summary, x = solve(run, matrix, rhs, f"damping={damping}", *words, guess=guess, ranks=ranks)
+    assert_near(x, least_squares(**problem))
+    assert summary["residual_norm"] == pytest.approx(np.linalg.norm(matrix @ x - rhs), abs=1e-9)
+
+
+def check_normal_equations(run, problem, triangle, *words, ranks=None):
+    matrix, rhs, damping, guess = problem.values()
+    product = triangle(matrix.T @ matrix).asformat(matrix.format)
+    words = "normal=true", f"damping={damping}", *words
+    _, x = solve(run, product, matrix.T @ rhs, *words, guess=guess, ranks=ranks)
+    assert_near(x, least_squares(**problem), 1e-5)
+
+
+triangles = st.sampled_from([sparse.csr_matrix, sparse.tril, sparse.triu])
+
+
+def seeded(examples):
+    checks = [HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
+    options = {"deadline": None, "database": None, "suppress_health_check": checks}
+    return settings(max_examples=examples, derandomize=True, **options)

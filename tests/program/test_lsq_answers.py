@@ -3,15 +3,19 @@
 import numpy as np
 import pytest
 from files import noise
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from matrices import (
     assert_near,
+    check_least_squares,
+    check_normal_equations,
     least_squares,
     random_matrix,
     save_hdf5,
+    seeded,
     solve,
     solve_files,
+    triangles,
     untidy,
 )
 from scipy import io, sparse
@@ -19,10 +23,10 @@ from scipy import io, sparse
 KNOWN = {"illc1033": (0.75215786870, 10302.315199), "well1850": (1.2781393464, 16184.102514)}
 
 
-def seeded(examples):
-    checks = [HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
-    options = {"deadline": None, "database": None, "suppress_health_check": checks}
-    return settings(max_examples=examples, derandomize=True, **options)
+@pytest.fixture(autouse=True)
+def _one_thread(monkeypatch):
+    """Threads that meet thousands of times are very slow while other tests hold the cores."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
 
 
 def check_known(run, folder, name, *words, ranks=None):
@@ -84,24 +88,6 @@ def problems(draw):
         "damping": draw(st.sampled_from([0, 0, 0.5])),
         "guess": noise(columns, *sides, seed=seed + 1) if draw(st.booleans()) else None,
     }
-
-
-def check_least_squares(run, problem, *words, ranks=None):
-    matrix, rhs, damping, guess = problem.values()
-    summary, x = solve(run, matrix, rhs, f"damping={damping}", *words, guess=guess, ranks=ranks)
-    assert_near(x, least_squares(**problem))
-    assert summary["residual_norm"] == pytest.approx(np.linalg.norm(matrix @ x - rhs), abs=1e-9)
-
-
-def check_normal_equations(run, problem, triangle, *words, ranks=None):
-    matrix, rhs, damping, guess = problem.values()
-    product = triangle(matrix.T @ matrix).asformat(matrix.format)
-    words = "normal=true", f"damping={damping}", *words
-    _, x = solve(run, product, matrix.T @ rhs, *words, guess=guess, ranks=ranks)
-    assert_near(x, least_squares(**problem), 1e-5)
-
-
-triangles = st.sampled_from([sparse.csr_matrix, sparse.tril, sparse.triu])
 
 
 @seeded(60)

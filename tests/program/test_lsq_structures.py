@@ -3,7 +3,21 @@
 import numpy as np
 import pytest
 from files import noise
-from matrices import LSQ, assert_near, least_squares, random_matrix, save_hdf5, solve, untidy
+from hypothesis import given
+from hypothesis import strategies as st
+from matrices import (
+    LSQ,
+    assert_near,
+    check_least_squares,
+    check_normal_equations,
+    least_squares,
+    random_matrix,
+    save_hdf5,
+    seeded,
+    solve,
+    triangles,
+    untidy,
+)
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
@@ -164,6 +178,44 @@ def test_a_method_that_does_not_fit_is_refused(refused, method):
     save_hdf5("a.h5", A=random_matrix(30, 20), b=noise(30))
     words = "matrix=a.h5", "rhs=a.h5", f"method={method}", "device=cpu"
     assert f"{method} needs" in refused(3, *LSQ, *words)
+
+
+# ---- Random grids, with rows left out and columns rescaled ----
+
+
+@st.composite
+def grid_problems(draw):
+    height, width, seed = draw(st.integers(1, 7)), draw(st.integers(2, 7)), draw(st.integers(0, 99))
+    nodes, diagonals = np.arange(height * width).reshape(height, width), draw(st.booleans())
+    seeds = draw(st.lists(st.integers(0, 1), min_size=1, max_size=3))
+    matrix = with_channels([smoothing(nodes, diagonals, i) for i in seeds], draw(st.booleans()))
+    rows, columns = matrix.shape
+    is_data = np.diff(matrix.indptr) == 1
+    kept = np.where(is_data, *(draw(st.sampled_from([1, 0.5, low])) for low in (0, 0.9)))
+    scales = draw(st.sampled_from([[1], [1], [1, -1], [1, 2], [1, 1, 1, 0]]))
+    scales = np.random.default_rng(seed).choice(scales, columns).astype(float)
+    matrix = sparse.diags(1.0 * (noise(rows, seed=seed) < kept)) @ matrix @ sparse.diags(scales)
+    sides = draw(st.sampled_from([(), (2,)]))
+    return {
+        "matrix": shuffled(matrix.tocsr()).asformat(draw(st.sampled_from(["csr", "csc"]))),
+        "rhs": noise(rows, *sides, seed=seed + 1) - 0.5,
+        "damping": draw(st.sampled_from([0, 0, 0.5])),
+        "guess": noise(columns, *sides, seed=seed + 2) if draw(st.booleans()) else None,
+    }
+
+
+@seeded(60)
+@given(problem=grid_problems(), triangle=triangles)
+def test_random_grids(run, device, problem, triangle):
+    check_least_squares(run, problem, f"device={device}")
+    check_normal_equations(run, problem, triangle, f"device={device}")
+
+
+@seeded(6)
+@given(problem=grid_problems(), triangle=triangles, ranks=st.integers(2, 4))
+def test_random_grids_on_several_ranks(run, problem, triangle, ranks):
+    check_least_squares(run, problem, "device=cpu", ranks=ranks)
+    check_normal_equations(run, problem, triangle, "device=cpu", ranks=ranks)
 
 
 # ---- Several ranks ----

@@ -54,6 +54,10 @@ typedef struct ph_backend {
     void (*copy)(ph_queue *queue, void *to, const void *from, int64_t bytes);
     void (*fill)(ph_queue *queue, void *device_memory, int byte, int64_t bytes);
 
+    /* Only for the CPU: each item of later launches touches about so many numbers, which decides
+     * how many are worth a thread. Zero restores the default. */
+    void (*weigh_items)(ph_queue *queue, int64_t numbers);
+
     /* What is queued on `later` from now on starts after all that is now on `earlier`. */
     void (*order)(ph_queue *earlier, ph_queue *later);
     parhelion_status (*wait)(ph_queue *queue);

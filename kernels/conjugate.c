@@ -88,7 +88,8 @@ BODY void project(const ph_conjugate_args *args, node_kind kind, int node, doubl
         totals[l] += z.lane[l] * (r.lane[l] * graph->scale);
         totals[PH_LANES + l] += mass * z.lane[l] * z.lane[l];
         totals[2 * PH_LANES + l] += mass * z.lane[l] * p.lane[l];
-        totals[3 * PH_LANES + l] = PH_MAX(totals[3 * PH_LANES + l], fabs((double)z.lane[l]));
+        totals[3 * PH_LANES + l] += p.lane[l] * (r.lane[l] * graph->scale);
+        totals[4 * PH_LANES + l] = PH_MAX(totals[4 * PH_LANES + l], fabs((double)z.lane[l]));
     }
     EACH_BATCH (index, graph, kind, node)
         EACH_SLOT (slot) {
@@ -126,7 +127,7 @@ NODE_REDUCE_KERNEL(survey, 0, PH_LANES + 1)
 LINE_KERNEL(narrow, ph_graph)
 LINE_REDUCE_KERNEL(move, ph_conjugate_args, 0, 2 * PH_LANES)
 NODE_REDUCE_KERNEL(follow, PH_LANES, PH_LANES)
-NODE_REDUCE_KERNEL(project, 3 * PH_LANES, PH_LANES)
+NODE_REDUCE_KERNEL(project, 4 * PH_LANES, PH_LANES)
 
 PH_TABLE ph_conjugate_kernels ph_conjugate_table = {.survey = launch_survey,
                                                     .narrow = launch_narrow,

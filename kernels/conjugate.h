@@ -11,7 +11,8 @@ typedef struct ph_survey {
 
 /* With the matrix and the residual times the graph's scale. */
 typedef struct ph_projection {
-    double z_r[PH_LANES], z_a_z[PH_LANES], z_a_p[PH_LANES], largest_z[PH_LANES];
+    double z_r[PH_LANES], z_a_z[PH_LANES], z_a_p[PH_LANES], p_r[PH_LANES];
+    double largest_z[PH_LANES];
 } ph_projection;
 
 typedef struct ph_residual_size {

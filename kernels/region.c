@@ -123,7 +123,10 @@ BODY void subtract_mean(const ph_region_args *args, int y, int x) {
         return;
     for (int l = 0; l < PH_LANES; l++) {
         const int64_t sum = (int64_t)args->sums[(int64_t)region * PH_LANES + l];
-        args->x[pixel].lane[l] -= (double)sum / (double)args->sizes[region] * args->unit[l];
+        if (args->sizes[region] == 1) /* exactly, however large the other unknowns are */
+            args->x[pixel].lane[l] = args->guess ? args->guess[pixel].lane[l] : 0;
+        else
+            args->x[pixel].lane[l] -= (double)sum / (double)args->sizes[region] * args->unit[l];
     }
 }
 

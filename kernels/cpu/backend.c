@@ -14,13 +14,15 @@
 enum {
     SCRATCH = PRODUCT_SCRATCH(WIDE_TILE),
     RANGES = 256, /* whatever the number of threads, so that sums do not depend on it */
-    SHORTEST_RANGE = 512,
+    NUMBERS_IN_RANGE = 32768,
+    NUMBERS_IN_ITEM = 64,
     CACHE_LINE = 64,
     HUGE_PAGE = 2 << 20
 };
 
 struct ph_queue {
     int threads, blas_threads;
+    int64_t numbers_in_item;
     double *scratch;
     double partial[RANGES][PH_MOST_TOTALS];
 };
@@ -46,9 +48,14 @@ int ph_cpu_threads(const ph_queue *queue) {
     return queue->threads;
 }
 
+static void weigh_items(ph_queue *queue, int64_t numbers) {
+    queue->numbers_in_item = numbers > 0 ? numbers : NUMBERS_IN_ITEM;
+}
+
 void ph_host_ranges(ph_queue *queue, ph_range_job job) {
     const int64_t items = (int64_t)job.height * job.width;
-    const int ranges = (int)PH_MIN(RANGES, PH_CEIL_DIVIDE(items, SHORTEST_RANGE));
+    const int ranges = (int)PH_MIN(
+        PH_MIN(RANGES, items), PH_CEIL_DIVIDE(items * queue->numbers_in_item, NUMBERS_IN_RANGE));
 #pragma omp parallel for num_threads(queue->threads) if (ranges > 1) schedule(dynamic)
     for (int range = 0; range < ranges; range++)
         job.work(job.args, job.width, items * range / ranges, items * (range + 1) / ranges,
@@ -118,6 +125,7 @@ static parhelion_status open_queue(const parhelion_context_options *options, ph_
     }
     queue->threads = threads;
     queue->scratch = scratch;
+    weigh_items(queue, 0);
     (void)snprintf(hardware, PH_HARDWARE_NAME_SIZE, "%d CPU thread%s", threads,
                    threads == 1 ? "" : "s");
     *result = queue;
@@ -159,6 +167,7 @@ const ph_backend ph_cpu_backend = {.version = PH_VERSION,
                                    .release = release,
                                    .copy = copy,
                                    .fill = fill,
+                                   .weigh_items = weigh_items,
                                    .order = order,
                                    .wait = wait_for,
                                    PH_KERNEL_TABLES};

@@ -30,10 +30,16 @@ static parhelion_status refuse_method(const parhelion_lsq_plan *plan) {
         return PH_FAIL(
             error, PARHELION_ERROR_DATA,
             "cholesky needs A'A to be a 5- or 9-point grid, and it is not: use the method auto");
+    const char *name = is_direct ? "cholesky" : "multigrid";
+    if (plan->structure.layout.nodes == 0)
+        return PH_FAIL(error, PARHELION_ERROR_DATA, "%s needs a matrix that has columns", name);
+    if (plan->options.normal || plan->matrix.longest_row <= PH_LONGEST_EXAMINED_ROW)
+        return PH_FAIL(error, PARHELION_ERROR_MEMORY,
+                       "A'A has too many terms for %s: use more ranks", name);
     return PH_FAIL(
         error, PARHELION_ERROR_DATA,
-        "%s needs a matrix with columns, and with at most %d entries in a row: use the method auto",
-        is_direct ? "cholesky" : "multigrid", PH_LONGEST_EXAMINED_ROW);
+        "%s takes rows of at most %d entries, and the longest has %d: use the method auto", name,
+        PH_LONGEST_EXAMINED_ROW, plan->matrix.longest_row);
 }
 
 /* Only LSMR can share a line among threads. */

@@ -140,15 +140,21 @@ static double excess_of(const solving *s, int l, double tolerance) {
     return isfinite(now->projection.z_a_z[l]) ? excess : NAN;
 }
 
-/* A lane that is done stands still: further steps would only feed on rounding. */
+/* The best step in the plane of z and p. The textbook's assumes that r is orthogonal to p, and
+ * diverges once rounding has left mostly that. A lane that is done stands still. */
 static void choose_step(solving *s, int l, bool is_done) {
     const ph_projection *z = &s->now.projection;
-    const double keep = s->p_a_p[l] > 0 ? -z->z_a_p[l] / s->p_a_p[l] : 0;
-    const double p_a_p = z->z_a_z[l] + keep * z->z_a_p[l];
+    const double inverse = s->p_a_p[l] > 0 ? 1 / s->p_a_p[l] : 0, overlap = z->z_a_p[l] * inverse;
+    const double new_energy = z->z_a_z[l] - overlap * z->z_a_p[l];
+    const double new_work = z->z_r[l] - overlap * z->p_r[l];
+    double keep = 0;
+    if (new_energy > 1e-5 * z->z_a_z[l] && fabs(new_work) > 1e-5 * fabs(z->z_r[l]))
+        keep = z->p_r[l] * inverse * new_energy / new_work - overlap;
+    const double p_a_p = z->z_a_z[l] + keep * (2 * z->z_a_p[l] + keep * s->p_a_p[l]);
     const bool moves = !is_done && p_a_p > 0;
     s->p_a_p[l] = moves ? p_a_p : 0;
     s->args.keep_p.lane[l] = moves ? (float)keep : 0;
-    s->args.along_p.lane[l] = moves ? z->z_r[l] / p_a_p : 0;
+    s->args.along_p.lane[l] = moves ? (z->z_r[l] + keep * z->p_r[l]) / p_a_p : 0;
 }
 
 /* Preconditions the residual, judges the solution, and chooses the next step. */

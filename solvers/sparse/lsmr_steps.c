@@ -13,6 +13,14 @@ enum {
 
 /* ---- Steps ---- */
 
+/* Lines may be few and long, or so few and short that one thread is fastest. */
+static void weigh_lines(const ph_lsmr *solver, ph_queue *queue, int lines) {
+    enum { NUMBERS_BESIDE_ENTRIES = 4 };
+    if (solver->w->backend->weigh_items)
+        solver->w->backend->weigh_items(
+            queue, lines ? NUMBERS_BESIDE_ENTRIES + solver->matrix->entries / lines : 0);
+}
+
 static void multiply(const ph_lsmr *solver, ph_queue *queue, const ph_product *product,
                      ph_krylov_args *args) {
     args->lines = product->lines;
@@ -22,14 +30,18 @@ static void multiply(const ph_lsmr *solver, ph_queue *queue, const ph_product *p
     } else if (product->out) {
         ph_krylov_args plain = *args;
         plain.u = product->out;
+        weigh_lines(solver, queue, product->lines.count);
         solver->w->backend->krylov->multiply(queue, &plain, product->lines.count);
+        weigh_lines(solver, queue, 0);
     }
     args->product = product->out;
 }
 
 static void run_stage(const ph_lsmr *solver, ph_queue *queue, ph_krylov_stage *kernel,
                       const ph_krylov_args *args, int count, int stage) {
+    weigh_lines(solver, queue, count);
     kernel(queue, args, count, args->state->sums[stage]);
+    weigh_lines(solver, queue, 0);
     ph_workshop_reduce(solver->w, args->state->sums[stage], PH_STAGE_SUMS, PARHELION_SUM);
 }
 

@@ -71,6 +71,20 @@ static void every_method_solves_every_grid(void **state) {
     }
 }
 
+/* Its first step leaves only rounding, along the same direction. */
+static void multigrid_solves_any_pair_of_unknowns(void **state) {
+    (void)state;
+    for (int trial = 0; trial < case_count(200); trial++) {
+        seed(trial);
+        sparse_problem problem =
+            grid_problem((grid_recipe){1, 2, 1, .edge_share = 1, .decades = 1});
+        give_sides(&problem, 4, false);
+        problem.damping = uniform(0.1, 1);
+        assert_solved(&problem, solve(&problem, PARHELION_METHOD_MULTIGRID),
+                      dense_solution(&problem), 1e-5);
+    }
+}
+
 static void grids_are_recognised(void **state) {
     (void)state;
     const struct {
@@ -270,6 +284,7 @@ static void bad_input_is_named_on_every_rank(void **state) {
 const struct CMUnitTest lsq_cases[] = {
     cmocka_unit_test(any_matrix_gets_the_solution_nearest_the_guess),
     cmocka_unit_test(every_method_solves_every_grid),
+    cmocka_unit_test(multigrid_solves_any_pair_of_unknowns),
     cmocka_unit_test(grids_are_recognised),
     cmocka_unit_test(other_m_matrices_take_multigrid),
     cmocka_unit_test(a_singular_grid_moves_to_lsmr),

@@ -115,9 +115,12 @@ sparse_problem normal_equations(const sparse_problem *problem, bool lower, bool 
             if (value != 0 && (i == j || (j < i ? lower : upper)))
                 add_entry(&normal, i, j, value);
         }
-    for (const entry *e = problem->entries; e < problem->entries + problem->count; e++)
-        for (int side = 0; side < sides; side++)
-            normal.rhs[e->column * sides + side] += e->value * problem->rhs[e->row * sides + side];
+    for (int64_t i = 0; i < n * sides; i++) {
+        long double sum = 0;
+        for (int64_t row = 0; row < m; row++)
+            sum += a[i / sides * m + row] * problem->rhs[row * sides + i % sides];
+        normal.rhs[i] = (double)sum;
+    }
     return normal;
 }
 

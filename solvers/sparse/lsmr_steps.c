@@ -3,9 +3,11 @@
 #include "solvers/sparse/lsmr.h"
 
 enum {
-    /* A thread for each line outruns the library on short lines, since it also does the rest. */
+    /* A thread for each line outruns the library on short lines, since it also does the rest of the
+     * stage, and on a small matrix, since it needs fewer launches. */
     LONGEST_OWN_LINE = 256,
-    MOST_OWN_MEAN_LENGTH = 16,
+    MOST_OWN_MEAN_LENGTH = 7,
+    FEW_ENTRIES = 30000,
     /* A wait costs about as much as this many entries, and so may a batch's needless end. */
     ENTRIES_IN_BATCH = 50000000,
     LONGEST_BATCH = 32
@@ -112,7 +114,8 @@ void ph_lsmr_find_residual(const ph_lsmr *solver, const double *b) {
 static bool needs_library(const ph_lsmr *solver, const ph_lines *lines, int32_t longest) {
     const int64_t entries = solver->matrix->entries;
     return solver->w->backend->sparse_module && entries > 0 &&
-           (longest > LONGEST_OWN_LINE || entries > (int64_t)MOST_OWN_MEAN_LENGTH * lines->count);
+           (longest > LONGEST_OWN_LINE ||
+            entries > FEW_ENTRIES + (int64_t)MOST_OWN_MEAN_LENGTH * lines->count);
 }
 
 static parhelion_status open_product(ph_lsmr *solver, ph_product *product, int32_t longest,

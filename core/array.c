@@ -13,6 +13,7 @@ int64_t parhelion_type_size(parhelion_type type) {
     case PARHELION_UINT8:
         return 1;
     case PARHELION_UINT16:
+    case PARHELION_INT16:
         return 2;
     case PARHELION_FLOAT32:
     case PARHELION_INT32:

@@ -81,6 +81,11 @@ typedef struct ph_backend {
     const struct ph_residual_kernels *residual;
     const struct ph_lanes_kernels *lanes;
     const struct ph_krylov_kernels *krylov;
+    const struct ph_tensor_kernels *tensor;
+    const struct ph_contract_kernels *contract;
+    const struct ph_ntf_kernels *ntf;
+    const struct ph_nonnegative_kernels *nonnegative;
+    const struct ph_unmix_kernels *unmix;
 } ph_backend;
 
 /* Built into the library. The other back ends are modules. */

@@ -24,6 +24,14 @@ parhelion_status ph_require_memory(parhelion_context *context, parhelion_memory 
     return require(context, "host", needed.host, ph_own_bytes_free());
 }
 
+int64_t ph_bytes_free(parhelion_context *context, parhelion_space space) {
+    if (space == PARHELION_DEVICE && context->backend->own_memory)
+        return context->backend->device_bytes_free(context->queue);
+    const int64_t shared = ph_shared_bytes_free() / context->communicator->local_size;
+    const int64_t own = ph_own_bytes_free();
+    return shared < own ? shared : own;
+}
+
 static parhelion_status allocate(parhelion_context *context, parhelion_space space, int64_t bytes,
                                  void **memory) {
     *memory = context->backend->allocate(context->queue, space, bytes > 0 ? bytes : 1);

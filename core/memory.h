@@ -22,6 +22,9 @@ typedef struct ph_pool {
 void *ph_pool_take(ph_pool *pool, parhelion_space space, int64_t count, int64_t size);
 void ph_pool_release(ph_pool *pool);
 
+/* What a new allocation could take now. */
+int64_t ph_bytes_free(parhelion_context *context, parhelion_space space);
+
 /* parhelion_require_memory(), for a thread that has entered the back end. */
 parhelion_status ph_require_memory(parhelion_context *context, parhelion_memory needed);
 

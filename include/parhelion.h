@@ -37,7 +37,8 @@ typedef enum parhelion_type {
     PARHELION_FLOAT32,
     PARHELION_FLOAT64,
     PARHELION_INT32, /* these two only for indices */
-    PARHELION_INT64
+    PARHELION_INT64,
+    PARHELION_INT16 /* only for a parhelion_tensor */
 } parhelion_type;
 
 /* On the CPU, both spaces are the host's memory. */
@@ -234,7 +235,9 @@ typedef enum parhelion_method {
     PARHELION_METHOD_AUTO = 0,
     PARHELION_METHOD_CHOLESKY,
     PARHELION_METHOD_MULTIGRID,
-    PARHELION_METHOD_LSMR /* only for `lsq` */
+    PARHELION_METHOD_LSMR, /* only for `lsq` */
+    PARHELION_METHOD_HALS, /* these two only for `ntf` */
+    PARHELION_METHOD_MU
 } parhelion_method;
 
 /* ---- image: least squares on a pixel grid ----
@@ -244,7 +247,7 @@ typedef enum parhelion_method {
  * A connected region without data gets mean zero if a gradient is given, and NaN if none is. */
 
 /* One frame. `x` gives H, W and C; only `x` is required. An array has two axes, or a third of
- * length C or 1; one channel is shared by all. Inputs have any type but an index's, and are never
+ * length C or 1; one channel is shared by all. Inputs are unsigned or real, and are never
  * changed. Their values lie within +-1e70, and weights are not negative. */
 typedef struct parhelion_image_arrays {
     parhelion_array data;        /* H x W; NaN is unknown */
@@ -396,6 +399,148 @@ PARHELION_API parhelion_status parhelion_lsq_execute(parhelion_lsq_plan *plan,
                                                      const parhelion_lsq_arrays *arrays,
                                                      parhelion_lsq_report *report);
 PARHELION_API void parhelion_lsq_destroy(parhelion_lsq_plan *plan);
+
+/* ---- Spectral tensors ----
+ *
+ * A tensor has two or more axes. The last holds its bands, and the others its pixels. A row is one
+ * index of the first axis. Ranks that share a tensor each hold a run of its rows, in rank order and
+ * perhaps empty; the plan's calls are then collective, and give all the same status, message and
+ * report. Rows that do not fit on the device stream through it. */
+
+/* Puts some of this rank's rows, counted from its first, in dense row-major host memory. It is
+ * called on the thread that executes the plan, while the device works on the rows before. Rows that
+ * fit neither on the device nor in host memory are asked for again and again. */
+typedef parhelion_status parhelion_reader(void *user, parhelion_range rows, void *values);
+
+typedef struct parhelion_tensor {
+    /* Of any type but an index's, with any strides, and never changed. NaN is missing. Values lie
+     * within +-1e30 for work in float32, and +-1e150 for float64. */
+    parhelion_array array;
+    parhelion_reader *read; /* if not NULL, `array` gives only the type and shape */
+    void *user;
+    /* A value is scale * stored + offset, with a scale of zero taken for 1. */
+    double scale, offset;
+    bool has_nodata;
+    double nodata; /* a stored value that is missing */
+    /* May be absent. It is uint8, with the shape of the pixels; those not zero are missing. */
+    parhelion_array mask;
+} parhelion_tensor;
+
+/* ---- ntf: non-negative CP factorisation ----
+ *
+ * The model is the sum over r of weights[r] times the outer product of column r of every factor. It
+ * is fitted in least squares to the entries that are present. */
+
+enum { PARHELION_MAX_COMPONENTS = 512, PARHELION_MAX_COMPARED_RANKS = 64 };
+
+/* All but the tensor are float32 or float64. Results are dense and row-major. The first factor and
+ * its start have only this rank's rows; the other factors are whole on every rank. */
+typedef struct parhelion_ntf_arrays {
+    parhelion_tensor tensor;
+    /* Each may be absent, and otherwise is length x rank, with any strides, and not negative. A row
+     * with a NaN is unknown; if its factor is fixed, that slice of the tensor is left out. */
+    parhelion_array start[PARHELION_MAX_AXES];
+    parhelion_array start_weights; /* rank; ones if absent */
+
+    /* One for each axis, length x rank, with unit columns. A row is NaN if its whole slice of the
+     * tensor is missing. Components are ordered by falling weight, unless a factor is fixed. */
+    parhelion_array factors[PARHELION_MAX_AXES];
+    parhelion_array weights; /* rank */
+    /* May be absent. Pixels x rank: the non-negative least squares fit of each pixel by the last
+     * factor's columns, or NaN if the pixel is missing. */
+    parhelion_array features;
+} parhelion_ntf_arrays;
+
+typedef struct parhelion_ntf_options {
+    parhelion_ntf_arrays layout; /* the arrays that execute will get; pointers unused */
+    bool shared;
+    parhelion_type precision; /* of the work: float32 or float64 */
+    int rank;                 /* from 1 to PARHELION_MAX_COMPONENTS */
+    /* Other ranks that are fitted only for their errors, from random starts. */
+    int compared_count, compared_ranks[PARHELION_MAX_COMPARED_RANKS];
+    parhelion_method method; /* HALS, which is `auto`, or MU */
+    int64_t max_iterations;
+    double tolerance; /* stop once the error's relative change is below this five times running */
+    double target_error;            /* or once the error is at most this */
+    uint64_t seed;                  /* gives the same start on any number of ranks and any device */
+    int restarts;                   /* fits from so many starts, and keeps the best */
+    bool fixed[PARHELION_MAX_AXES]; /* factors that stay as they start */
+    bool compress;        /* a large tensor may take most of its sweeps on its principal bands */
+    int64_t tensor_bytes; /* the most of the tensor to keep on the device; 0 for all that fits */
+} parhelion_ntf_options;
+
+typedef struct parhelion_ntf_report {
+    parhelion_method method;
+    parhelion_stop_reason stop_reason; /* PARHELION_MAX_ITERATIONS is an ordinary end */
+    int64_t iterations;                /* sweeps of the fit that was kept */
+    double error; /* |X - model| / |X| over the entries present, from an explicit pass in float64 */
+    /* The least error so far after each sweep, mostly estimated. It lasts until the next call. */
+    const double *history;
+    double compared_errors[PARHELION_MAX_COMPARED_RANKS];
+    int64_t missing_entries;
+    int64_t streamed_bytes; /* of the tensor in each pass, over all ranks */
+    int compressed_bands;   /* or 0 */
+    double seconds_load, seconds_fit, seconds_features;
+} parhelion_ntf_report;
+
+typedef struct parhelion_ntf_plan parhelion_ntf_plan;
+
+PARHELION_API parhelion_ntf_options parhelion_ntf_defaults(void);
+PARHELION_API parhelion_status parhelion_ntf_create(parhelion_context *context,
+                                                    const parhelion_ntf_options *options,
+                                                    parhelion_ntf_plan **plan);
+/* A dense tensor on the device, in the plan's precision and with nothing missing, is used where it
+ * is. Any other is copied, and the first call that needs memory for that allocates it. The
+ * monitor's `residual` is the error. */
+PARHELION_API parhelion_status parhelion_ntf_execute(parhelion_ntf_plan *plan,
+                                                     const parhelion_ntf_arrays *arrays,
+                                                     parhelion_ntf_report *report);
+PARHELION_API void parhelion_ntf_destroy(parhelion_ntf_plan *plan);
+
+/* ---- unmix: materials and their abundances ----
+ *
+ * Several scenes that share their materials are one tensor of pixels x bands. A band that is
+ * missing in every pixel, or NaN in a given spectrum, is left out. */
+
+/* All but the cube are float32 or float64. Results are dense and row-major, and NaN at missing
+ * pixels and bands. Spectra are whole on every rank. */
+typedef struct parhelion_unmix_arrays {
+    parhelion_tensor cube;
+    parhelion_array
+        given_spectra;          /* bands x materials, with any strides; if absent they are found */
+    parhelion_array spectra;    /* bands x materials */
+    parhelion_array abundances; /* pixels x materials */
+    parhelion_array residual;   /* pixels: the RMS over each one's bands; may be absent */
+} parhelion_unmix_arrays;
+
+typedef struct parhelion_unmix_options {
+    parhelion_unmix_arrays layout; /* the arrays that execute will get; pointers unused */
+    bool shared;
+    parhelion_type precision; /* in which the cube is held: float32 or float64 */
+    int materials;            /* from 1 to PARHELION_MAX_COMPONENTS */
+    bool sum_to_one;
+    int64_t tensor_bytes; /* as for `ntf` */
+} parhelion_unmix_options;
+
+typedef struct parhelion_unmix_report {
+    double error; /* |X - abundances spectra'| / |X| over the entries that were used */
+    /* Of each material that was found: its pixel, counted row-major over all ranks; otherwise NULL.
+     * It lasts until the next call. */
+    const int64_t *pure_pixels;
+    int64_t missing_pixels, streamed_bytes;
+    double seconds_load, seconds_find, seconds_abundances;
+} parhelion_unmix_report;
+
+typedef struct parhelion_unmix_plan parhelion_unmix_plan;
+
+PARHELION_API parhelion_unmix_options parhelion_unmix_defaults(void);
+PARHELION_API parhelion_status parhelion_unmix_create(parhelion_context *context,
+                                                      const parhelion_unmix_options *options,
+                                                      parhelion_unmix_plan **plan);
+PARHELION_API parhelion_status parhelion_unmix_execute(parhelion_unmix_plan *plan,
+                                                       const parhelion_unmix_arrays *arrays,
+                                                       parhelion_unmix_report *report);
+PARHELION_API void parhelion_unmix_destroy(parhelion_unmix_plan *plan);
 
 #ifdef __cplusplus
 }

@@ -4,6 +4,7 @@
 
 #include "kernels/coarsen.h"
 #include "kernels/conjugate.h"
+#include "kernels/contract.h"
 #include "kernels/cycle.h"
 #include "kernels/factor.h"
 #include "kernels/image.h"
@@ -15,6 +16,7 @@
 #include "kernels/residual.h"
 #include "kernels/scan.h"
 #include "kernels/substitute.h"
+#include "kernels/tensor.h"
 #include "kernels/values.h"
 
 #define PH_KERNEL_TABLES                                                                           \
@@ -22,6 +24,7 @@
     .region = &ph_region_table, .move = &ph_move_table, .coarsen = &ph_coarsen_table,              \
     .cycle = &ph_cycle_table, .conjugate = &ph_conjugate_table, .keys = &ph_keys_table,            \
     .pattern = &ph_pattern_table, .values = &ph_values_table, .residual = &ph_residual_table,      \
-    .lanes = &ph_lanes_table, .krylov = &ph_krylov_table
+    .lanes = &ph_lanes_table, .krylov = &ph_krylov_table, .tensor = &ph_tensor_table,              \
+    .contract = &ph_contract_table
 
 #endif

@@ -36,6 +36,16 @@ typedef struct reference_table {
      * memory. It is collective if `options->shared`. */
     parhelion_status (*compare_lsq)(const parhelion_lsq_options *options,
                                     const parhelion_lsq_arrays *arrays, reference_outcome *outcome);
+    /* Recomputes the error of a model that parhelion_ntf_execute() has fitted, with the tensor read
+     * again and all else in host memory. `difference` is between that and `error`, relative to the
+     * larger of PETSc's and 1e-6. It is collective if `options->shared`. */
+    parhelion_status (*compare_ntf)(const parhelion_ntf_options *options,
+                                    const parhelion_ntf_arrays *arrays, double error,
+                                    reference_outcome *outcome);
+    /* The same for the spectra and abundances of parhelion_unmix_execute(). */
+    parhelion_status (*compare_unmix)(const parhelion_unmix_options *options,
+                                      const parhelion_unmix_arrays *arrays, double error,
+                                      reference_outcome *outcome);
     /* Follows every `start`, even a failed one, and precedes the caller's MPI_Finalize(). */
     void (*stop)(void);
 } reference_table;

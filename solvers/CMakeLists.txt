@@ -1,5 +1,5 @@
 add_library(parhelion_solvers OBJECT
-    iterate.c
+    iterate.c workshop.c
     grid/cholesky.c grid/dissection.c grid/tabulate.c
     image/direct.c image/execute.c image/iterative.c image/options.c image/plan.c
     lsq/direct.c lsq/execute.c lsq/iterative.c lsq/lanes.c lsq/numbers.c lsq/options.c lsq/plan.c
@@ -7,6 +7,7 @@ add_library(parhelion_solvers OBJECT
     multigrid/coarsest.c multigrid/cycle.c multigrid/ghosts.c multigrid/grid.c
     multigrid/hierarchy.c multigrid/multigrid.c
     regions/regions.c regions/seams.c
+    spectral/tensor.c spectral/tensor_source.c
     sparse/ghosts.c sparse/intake.c sparse/lsmr.c sparse/lsmr_steps.c sparse/matrix.c
-    sparse/route.c sparse/structure.c sparse/trade.c sparse/workshop.c)
+    sparse/route.c sparse/structure.c sparse/trade.c)
 target_link_libraries(parhelion_solvers PUBLIC parhelion_internals)

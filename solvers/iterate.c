@@ -1,5 +1,13 @@
 #include "solvers/iterate.h"
 
+#include <time.h>
+
+double ph_seconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 const char *parhelion_stop_reason_name(parhelion_stop_reason reason) {
     switch (reason) {
     case PARHELION_CONVERGED:

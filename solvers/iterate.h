@@ -25,6 +25,9 @@ static inline double ph_relative_residual(double residual_squared, double rhs_sq
     return sqrt(residual_squared) / (rhs_squared > 0 ? sqrt(rhs_squared) : 1);
 }
 
+/* Of a steady clock. */
+double ph_seconds(void);
+
 /* Takes one step, and updates the residual, `converged` and `stalled`. */
 typedef parhelion_status ph_step(void *solver, ph_iteration *iteration);
 

@@ -1,4 +1,4 @@
-add_library(parhelion_cpu OBJECT backend.c product.c ../host_scan.c ../host_sort.c ${kernels})
+add_library(parhelion_cpu OBJECT backend.c contract.c product.c ../host_scan.c ../host_sort.c ${kernels})
 target_include_directories(parhelion_cpu PRIVATE . ${CBLAS_INCLUDE_DIR})
 target_link_libraries(parhelion_cpu PUBLIC parhelion_internals OpenMP::OpenMP_C BLAS::BLAS)
 target_compile_options(parhelion_cpu PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast)

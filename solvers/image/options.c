@@ -128,7 +128,7 @@ static parhelion_status check_shape(ph_error *error, const parhelion_image_optio
     const parhelion_array *array = ph_image_array(layout, which);
     const char *name = ph_image_array_name(which);
     PH_TRY(ph_check_descriptor(error, name, array));
-    if (ph_is_index(array))
+    if (ph_is_index(array) || array->type == PARHELION_INT16)
         return PH_FAIL(error, PARHELION_ERROR_ARGUMENT,
                        "%s must be a uint8, uint16, float32 or float64 array", name);
     const int64_t height = ph_image_height(options), width = layout->x.shape[1];

@@ -3,7 +3,7 @@
 #define PH_SPARSE_GHOSTS_H
 
 #include "core/halo.h"
-#include "solvers/sparse/workshop.h"
+#include "solvers/workshop.h"
 
 /* An item is at most PH_LANES doubles. */
 typedef struct ph_ghosts {

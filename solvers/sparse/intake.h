@@ -3,7 +3,7 @@
 #define PH_INTAKE_H
 
 #include "kernels/pattern.h"
-#include "solvers/sparse/workshop.h"
+#include "solvers/workshop.h"
 
 /* The descriptors and sizes, on one rank. */
 parhelion_status ph_check_pattern(ph_error *error, const parhelion_pattern *pattern);

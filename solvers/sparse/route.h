@@ -3,7 +3,7 @@
 #define PH_ROUTE_H
 
 #include "core/halo.h"
-#include "solvers/sparse/workshop.h"
+#include "solvers/workshop.h"
 
 typedef struct ph_route {
     double *items; /* for the caller to fill; those of other ranks arrive after them */

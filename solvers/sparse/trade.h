@@ -3,7 +3,7 @@
 #define PH_TRADE_H
 
 #include "core/halo.h"
-#include "solvers/sparse/workshop.h"
+#include "solvers/workshop.h"
 
 typedef struct ph_trade {
     /* It sends runs of the keys that leave, counted without those that stay. Arrivals lie in rank

@@ -1,4 +1,4 @@
-/* Where plans for sparse data are made: memory whose sizes depend on the data, sorting and
+/* Where plans are made that depend on their data: memory that grows, sorting and
  * counting. Calls that return a status are collective, and give every rank the same. So all ranks
  * take the same steps, even those that have no items. */
 #ifndef PH_WORKSHOP_H

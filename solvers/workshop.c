@@ -1,4 +1,4 @@
-#include "solvers/sparse/workshop.h"
+#include "solvers/workshop.h"
 
 #include "core/move.h"
 

@@ -1,0 +1,263 @@
+/* The contraction on the tensor cores, at the speed of reading the tensor.
+ *
+ * The tensor goes from memory straight into the registers that the products take, one stage ahead
+ * of its use. Which row or k a lane holds is free as long as the matrix agrees, so each lane takes
+ * four neighbours in memory. A float32 product is three in TF32, of the operands' high and low
+ * halves. The tensor cores round toward zero, so each stage's sum starts afresh. */
+#include "kernels/contract.h"
+
+#include "shapes.h"
+
+enum { WARPS = 4, THREADS = WARPS * WARP, WARP_ROWS = 32, BLOCK_ROWS = WARPS * WARP_ROWS };
+enum { QUAD = 4, MOST_GROUPS = 7 };
+
+/* Along what a lane's four neighbours can be one load. */
+enum load_form { ONE_BY_ONE, ALONG_ROWS, ALONG_K };
+
+template <typename real> struct alignas(16) quad {
+    real value[QUAD];
+};
+
+/* The k of a stage; a lane holds a quarter of them, for each of its four rows. */
+template <typename real> constexpr int DEPTH = 128 / sizeof(real);
+
+template <typename real> struct lane_stage {
+    real value[QUAD][DEPTH<real> / QUAD];
+};
+
+/* What a lane needs of the matrix for 8 k and 8 columns: two values, or their halves. */
+union alignas(16) fragment_pair {
+    float halves[4];
+    double values[2];
+};
+
+BODY int k_of(int t, int q) {
+    return q / QUAD * 16 + QUAD * t + q % QUAD;
+}
+
+BODY float high_half(float value, unsigned rounding) {
+    return __uint_as_float((__float_as_uint(value) + rounding) & 0xFFFFE000U);
+}
+
+/* C += A B for 16 x 8 x 8. The tensor cores ignore the low bits of their operands. */
+BODY void multiply_tf32(float *c, const float *a, float b0, float b1) {
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+        : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])),
+          "r"(__float_as_uint(a[3])), "r"(__float_as_uint(b0)), "r"(__float_as_uint(b1)));
+#else
+    const int t = (int)threadIdx.x & 3;
+    for (int k = 0; k < 4; k++)
+        for (int i = 0; i < 4; i++) {
+            const int source = 8 * t + 4 * (i % 2) + k;
+            c[i] +=
+                __shfl_sync(WHOLE_WARP, a[i / 2], k, 4) * __shfl_sync(WHOLE_WARP, b0, source) +
+                __shfl_sync(WHOLE_WARP, a[2 + i / 2], k, 4) * __shfl_sync(WHOLE_WARP, b1, source);
+        }
+#endif
+}
+
+BODY void multiply_step(float *c, const float *a, const fragment_pair &b) {
+#if __CUDA_ARCH__ >= 800
+    float low[4];
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        low[i] = a[i] - high_half(a[i], 0);
+    multiply_tf32(c, low, b.halves[0], b.halves[2]);
+    multiply_tf32(c, a, b.halves[1], b.halves[3]);
+    multiply_tf32(c, a, b.halves[0], b.halves[2]);
+#else
+    multiply_tf32(c, a, b.halves[0] + b.halves[1], b.halves[2] + b.halves[3]);
+#endif
+}
+
+BODY void multiply_step(double *c, const double *a, const fragment_pair &b) {
+    multiply_16x8(c, a[0], a[1], b.values[0]);
+    multiply_16x8(c, a[2], a[3], b.values[1]);
+}
+
+BODY fragment_pair pair_of(float first, float second) {
+    const float high[] = {high_half(first, 0x1000), high_half(second, 0x1000)};
+    fragment_pair pair = {{high[0], first - high[0], high[1], second - high[1]}};
+    return pair;
+}
+
+BODY fragment_pair pair_of(double first, double second) {
+    fragment_pair pair;
+    pair.values[0] = first;
+    pair.values[1] = second;
+    return pair;
+}
+
+/* Past `end`, the matrix is zero, so the tensor only repeats its last k. */
+template <typename real, int form>
+BODY lane_stage<real> load_tensor(const real *const rows[QUAD], int64_t k_stride, int first,
+                                  int end, int t) {
+    lane_stage<real> stage;
+    UNROLL
+    for (int q = 0; q < DEPTH<real> / QUAD; q++) {
+        const int k = first + k_of(t, q);
+        if (form == ALONG_ROWS) {
+            const quad<real> loaded = *(const quad<real> *)(rows[0] + min(k, end - 1) * k_stride);
+            UNROLL
+            for (int j = 0; j < QUAD; j++)
+                stage.value[j][q] = loaded.value[j];
+        }
+        UNROLL
+        for (int j = 0; j < QUAD; j++) {
+            if (form == ONE_BY_ONE)
+                stage.value[j][q] = rows[j][min(k, end - 1) * k_stride];
+            if (form == ALONG_K && q % QUAD == 0) {
+                const quad<real> loaded = *(const quad<real> *)(rows[j] + min(k, end - QUAD));
+                UNROLL
+                for (int i = 0; i < QUAD; i++)
+                    stage.value[j][q + i] = loaded.value[i];
+            }
+        }
+    }
+    return stage;
+}
+
+/* Each warp loads one step of 8 k, for all groups of columns. */
+template <typename real, int groups>
+BODY void load_matrix(real values[groups][2], const ph_contract_args &args, int first, int end,
+                      int first_column) {
+    const int step = (int)threadIdx.x / WARP, g = (int)threadIdx.x % WARP / 4,
+              t = (int)threadIdx.x % 4;
+    UNROLL
+    for (int i = 0; i < 2 * groups; i++) {
+        const int k = first + k_of(t, 2 * step + i % 2),
+                  column = first_column + i / 2 * PH_COLUMN_GROUP + g;
+        values[i / 2][i % 2] = step < DEPTH<real> / 8 && k < end && column < args.columns
+                                   ? ((const real *)args.matrix)[(int64_t)k * args.columns + column]
+                                   : 0;
+    }
+}
+
+template <typename real, int groups>
+BODY void multiply_stage(real sums[groups][2][4], const lane_stage<real> &stage,
+                         const fragment_pair (*pairs)[THREADS]) {
+    UNROLL
+    for (int group = 0; group < groups; group++) {
+        real fresh[2][4] = {};
+        UNROLL
+        for (int step = 0; step < DEPTH<real> / 8; step++) {
+            const fragment_pair b = pairs[group][step * WARP + threadIdx.x % WARP];
+            UNROLL
+            for (int half = 0; half < 2; half++) {
+                const real *upper = stage.value[2 * half] + 2 * step,
+                           *lower = stage.value[2 * half + 1] + 2 * step;
+                const real a[] = {upper[0], lower[0], upper[1], lower[1]};
+                multiply_step(sizeof(real) == sizeof(float) ? fresh[half] : sums[group][half], a,
+                              b);
+            }
+        }
+        UNROLL
+        for (int i = 0; i < 8 && sizeof(real) == sizeof(float); i++)
+            sums[group][i / 4][i % 4] += fresh[i / 4][i % 4];
+    }
+}
+
+template <typename real, int groups, int form>
+static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 8    ? 4
+                                                  : groups * sizeof(real) <= 16 ? 3
+                                                                                : 2)
+    contract_rows(const __grid_constant__ ph_contract_args args, int passes) {
+    __shared__ fragment_pair pairs[2][groups][THREADS];
+    await_earlier_kernels();
+    const int64_t all_rows = args.outer * args.inner, tiles = PH_CEIL_DIVIDE(all_rows, BLOCK_ROWS);
+    const int first_column = (int)(blockIdx.x % passes) * groups * PH_COLUMN_GROUP;
+    const int part = (int)(blockIdx.x / passes / tiles);
+    const int g = (int)threadIdx.x % WARP / 4, t = (int)threadIdx.x % 4,
+              row_step = form == ALONG_ROWS ? 1 : 8;
+    const int64_t first_row = blockIdx.x / passes % tiles * BLOCK_ROWS +
+                              threadIdx.x / WARP * WARP_ROWS + (form == ALONG_ROWS ? QUAD * g : g);
+    const real *rows[QUAD];
+    UNROLL
+    for (int j = 0; j < QUAD; j++) {
+        const int64_t row = first_row + j * row_step < all_rows ? first_row + j * row_step : 0;
+        rows[j] = (const real *)args.tensor + row / args.inner * args.length * args.inner +
+                  row % args.inner;
+    }
+    const int start = (int)min((int64_t)args.length, (int64_t)part * ph_part_length(&args));
+    const int end = start + min(args.length - start, ph_part_length(&args));
+
+    real sums[groups][2][4] = {}, values[groups][2];
+    lane_stage<real> next;
+    if (start < end) {
+        load_matrix<real, groups>(values, args, start, end, first_column);
+        next = load_tensor<real, form>(rows, args.inner, start, end, t);
+    }
+    for (int first = start, side = 0; first < end; first += DEPTH<real>, side ^= 1) {
+        UNROLL
+        for (int group = 0; group < groups; group++)
+            pairs[side][group][threadIdx.x] = pair_of(values[group][0], values[group][1]);
+        const lane_stage<real> stage = next;
+        if (first + DEPTH<real> < end) {
+            load_matrix<real, groups>(values, args, first + DEPTH<real>, end, first_column);
+            next = load_tensor<real, form>(rows, args.inner, first + DEPTH<real>, end, t);
+        }
+        __syncthreads();
+        multiply_stage<real, groups>(sums, stage, pairs[side]);
+    }
+
+    struct alignas(2 * sizeof(real)) two {
+        real value[2];
+    };
+    UNROLL
+    for (int i = 0; i < groups * QUAD; i++) {
+        const int group = i / QUAD, j = i % QUAD,
+                  column = first_column + group * PH_COLUMN_GROUP + 2 * t;
+        const int64_t row = first_row + j * row_step;
+        if (row >= all_rows || column >= args.columns)
+            continue;
+        two *place = (two *)((real *)args.out + (part * all_rows + row) * args.columns + column);
+        two result = args.adds ? *place : two{};
+        result.value[0] += sums[group][j / 2][j % 2 * 2];
+        result.value[1] += sums[group][j / 2][j % 2 * 2 + 1];
+        *place = result;
+    }
+}
+
+template <typename real, int groups> static const void *kernel_for(load_form form) {
+    const void *kernels[] = {(const void *)contract_rows<real, groups, ONE_BY_ONE>,
+                             (const void *)contract_rows<real, groups, ALONG_ROWS>,
+                             (const void *)contract_rows<real, groups, ALONG_K>};
+    return kernels[form];
+}
+
+template <typename real> static const void *kernel_for(int groups, load_form form) {
+    if (groups <= 2)
+        return groups == 1 ? kernel_for<real, 1>(form) : kernel_for<real, 2>(form);
+    return groups == 4 ? kernel_for<real, 4>(form) : kernel_for<real, MOST_GROUPS>(form);
+}
+
+static load_form form_of(const ph_contract_args *args) {
+    if ((uintptr_t)args->tensor % 16 != 0)
+        return ONE_BY_ONE;
+    if (args->inner == 1)
+        return args->length % QUAD == 0 ? ALONG_K : ONE_BY_ONE;
+    return args->inner % QUAD == 0 ? ALONG_ROWS : ONE_BY_ONE;
+}
+
+/* Wide matrices take several passes, in neighbouring blocks that share the tensor through the
+ * cache. */
+static void contract(ph_queue *queue, const ph_contract_args *args) {
+    const int all_groups = args->columns / PH_COLUMN_GROUP;
+    int passes = PH_CEIL_DIVIDE(all_groups, MOST_GROUPS);
+    const int needed = PH_CEIL_DIVIDE(all_groups, passes), groups = needed <= 2   ? needed
+                                                                    : needed <= 4 ? 4
+                                                                                  : MOST_GROUPS;
+    const int64_t blocks =
+        PH_CEIL_DIVIDE(args->outer * args->inner, BLOCK_ROWS) * args->parts * passes;
+    void *arguments[] = {(void *)args, &passes};
+    if (blocks > 0)
+        ph_cuda_launch(queue,
+                       (args->single ? kernel_for<float>(groups, form_of(args))
+                                     : kernel_for<double>(groups, form_of(args))),
+                       (unsigned)blocks, THREADS, 0, arguments);
+}
+
+PH_TABLE ph_contract_kernels ph_contract_table = {contract};

@@ -1,0 +1,26 @@
+/* The directions in which a tensor's pixels vary most. */
+#ifndef PH_PRINCIPAL_H
+#define PH_PRINCIPAL_H
+
+#include "solvers/spectral/tensor.h"
+
+/* All arrays are the caller's, in host memory. X has a row for each pixel of a sample that depends
+ * only on the tensor's shape, less those that miss a used band. Sums over the sample are scaled up
+ * to the whole tensor. */
+typedef struct ph_principal {
+    int count;           /* at most the number of bands */
+    bool centred;        /* X has its mean pixel taken away */
+    const uint8_t *used; /* for each band, or NULL for all; the others count as zero */
+
+    double *vectors; /* bands x count, row-major: the leading eigenvectors of X'X, orthonormal */
+    double *values;  /* count: their eigenvalues, largest first */
+    double trace;    /* of X'X */
+    double sampled;  /* the rows of X */
+} ph_principal;
+
+/* The device memory that it takes from the workshop's scratch. */
+int64_t ph_principal_bytes(const ph_tensor *t);
+/* Collective. All ranks get the same bits. */
+parhelion_status ph_find_principal(ph_tensor *t, ph_principal *principal);
+
+#endif

@@ -1,9 +1,9 @@
 # The programs that bench/run times. A peer's is built if the peer is found.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
-add_library(bench_timer STATIC timers/files.c timers/grid_problem.c timers/image_solver.c
-                               timers/normal_equations.c timers/resident.c timers/sparse_problem.c
-                               timers/timer.c)
+add_library(bench_timer STATIC timers/cube.c timers/files.c timers/grid_problem.c timers/image_solver.c
+                               timers/normal_equations.c timers/resident.c timers/settings.c
+                               timers/sparse_problem.c timers/tile.c timers/timer.c)
 target_link_libraries(bench_timer PUBLIC parhelion)
 
 function(add_timer name)
@@ -32,6 +32,8 @@ endfunction()
 add_timer(image)
 add_timer(lsq)
 add_timer(photograph)
+add_timer(plain_ntf)
+target_compile_options(time_plain_ntf PRIVATE -O3)
 if(TARGET parhelion_mpi)
     add_mpi_timer(time_image_mpi time_image.c)
 endif()

@@ -55,6 +55,12 @@ class Selection:
     layouts: list[str]
     matrices: list[str]
     volume_sides: list[int]
+    cube: Path
+    bands: list[int]  # these three are empty for each case's own
+    components: list[int]
+    errors: list[float]
+    seeds: int
+    patience: float
     repeats: int  # 0 for each case's own
     ranks: int
 

@@ -58,6 +58,10 @@ class Row:
     def correct(self) -> bool:
         return not self.errors and all(check.passed for check in self.checks)
 
+    def beside(self, peer: str) -> "Row":
+        """Another row with our time."""
+        return Row(self.case, self.device, self.seconds, peer)
+
     @contextmanager
     def noting_failure(self) -> Iterator[None]:
         try:
@@ -73,7 +77,7 @@ def milliseconds(seconds: float) -> str:
 def target_cell(row: Row) -> str:
     if row.target_seconds and row.seconds:
         target, met = f"{milliseconds(row.target_seconds)} ms", row.seconds <= row.target_seconds
-    elif row.target_ratio and row.ratio:
+    elif row.target_ratio and row.ratio is not None:
         target, met = f"{row.target_ratio:g}x", row.ratio >= row.target_ratio
     elif row.target_cost and row.ratio:
         cost = 1 / row.ratio

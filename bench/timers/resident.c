@@ -42,8 +42,13 @@ void resident_write_solution(const resident_arrays *resident, const timer_option
     free(on_host);
 }
 
+void resident_release(resident_arrays *resident, int kept) {
+    while (resident->count > kept)
+        parhelion_free(resident->context, PARHELION_DEVICE,
+                       resident->allocations[--resident->count]);
+}
+
 void resident_destroy(resident_arrays *resident) {
-    for (int i = 0; i < resident->count; i++)
-        parhelion_free(resident->context, PARHELION_DEVICE, resident->allocations[i]);
+    resident_release(resident, 0);
     parhelion_context_destroy(resident->context);
 }

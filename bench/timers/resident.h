@@ -21,6 +21,8 @@ parhelion_array resident_array(resident_arrays *resident, parhelion_type type, i
 /* Writes bytes from the device at `offset` in the solution's file, if there is one. */
 void resident_write_solution(const resident_arrays *resident, const timer_options *options,
                              int64_t offset, const void *on_device, int64_t bytes);
+/* Frees all arrays but the first `kept`. */
+void resident_release(resident_arrays *resident, int kept);
 void resident_destroy(resident_arrays *resident);
 
 #endif

@@ -10,10 +10,10 @@
 
 enum { MIN_REPEATS = 3, MAX_REPEATS = 1000 };
 static const double budget_seconds = 1;
-static const char *const method_names[] = {[PARHELION_METHOD_AUTO] = "auto",
-                                           [PARHELION_METHOD_CHOLESKY] = "cholesky",
-                                           [PARHELION_METHOD_MULTIGRID] = "multigrid",
-                                           [PARHELION_METHOD_LSMR] = "lsmr"};
+static const char *const method_names[] = {
+    [PARHELION_METHOD_AUTO] = "auto",           [PARHELION_METHOD_CHOLESKY] = "cholesky",
+    [PARHELION_METHOD_MULTIGRID] = "multigrid", [PARHELION_METHOD_LSMR] = "lsmr",
+    [PARHELION_METHOD_HALS] = "hals",           [PARHELION_METHOD_MU] = "mu"};
 
 void timer_fail(const char *what, const char *why) {
     fprintf(stderr, "%s: %s\n", what, why);
@@ -28,8 +28,8 @@ void *timer_allocate(size_t count, size_t size) {
 }
 
 static _Noreturn void show_usage(const char *program) {
-    timer_fail(program, "takes [-d cpu|cuda] [-m auto|cholesky|multigrid|lsmr] [-i ITERATIONS] "
-                        "[-r REPEATS] [-o SOLUTION] PROBLEM");
+    timer_fail(program, "takes [-d cpu|cuda] [-m auto|cholesky|multigrid|lsmr|hals|mu] "
+                        "[-i ITERATIONS] [-r REPEATS] [-o SOLUTION] PROBLEM");
 }
 
 static int limit_repeats(double wanted, int least) {

@@ -23,5 +23,5 @@ endif()
 
 parhelion_add_module(petsc agreement.c comparison.c image.c image_equations.c image_regions.c
                      image_terms.c image_unknowns.c krylov.c lsq.c lsq_equations.c lsq_solver.c
-                     lsq_trial.c module.c options.c solver.c)
+                     lsq_trial.c misfit.c module.c options.c pixels.c solver.c spectral.c)
 target_link_libraries(parhelion_petsc PRIVATE PkgConfig::PETSC MPI::MPI_C m)

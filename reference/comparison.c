@@ -25,7 +25,7 @@ void comparison_add(comparison_tally *tally, double ours, double theirs) {
     tally->squared_norm += theirs * theirs;
 }
 
-static double over_ranks(const comparison_tally *tally, MPI_Op reduction, double value) {
+double comparison_over_ranks(const comparison_tally *tally, MPI_Op reduction, double value) {
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, reduction, tally->comm);
     return value;
 }
@@ -33,14 +33,14 @@ static double over_ranks(const comparison_tally *tally, MPI_Op reduction, double
 static double relative_difference(const comparison_tally *tally) {
     if (!comparison_is_possible(tally))
         return INFINITY;
-    double squared_difference = over_ranks(tally, MPI_SUM, tally->squared_difference);
-    double squared_norm = over_ranks(tally, MPI_SUM, tally->squared_norm);
+    double squared_difference = comparison_over_ranks(tally, MPI_SUM, tally->squared_difference);
+    double squared_norm = comparison_over_ranks(tally, MPI_SUM, tally->squared_norm);
     return squared_difference == 0 ? 0 : sqrt(squared_difference / squared_norm);
 }
 
 PetscErrorCode comparison_end(comparison_tally *tally, double seconds) {
     MPI_Comm_free(&tally->verdicts);
     tally->outcome->difference = relative_difference(tally);
-    tally->outcome->seconds = over_ranks(tally, MPI_MAX, seconds);
+    tally->outcome->seconds = comparison_over_ranks(tally, MPI_MAX, seconds);
     return tally->error;
 }

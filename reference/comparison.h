@@ -14,10 +14,11 @@ typedef struct comparison_tally {
     reference_outcome *outcome;
 } comparison_tally;
 
-/* These three are collective if `shared`. */
+/* These four are collective if `shared`. */
 comparison_tally comparison_begin(bool shared, reference_outcome *outcome);
 /* Ends a step that gave `error` on this rank. Tells every rank alike whether to go on. */
 bool comparison_survives(comparison_tally *tally, PetscErrorCode error);
+double comparison_over_ranks(const comparison_tally *tally, MPI_Op reduction, double value);
 /* Fills in the outcome, and returns the error of the step that failed. */
 PetscErrorCode comparison_end(comparison_tally *tally, double seconds);
 

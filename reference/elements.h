@@ -4,8 +4,24 @@
 
 #include "parhelion.h"
 
+#include <stddef.h>
+
 static inline bool is_given(const parhelion_array *array) {
     return array->type != PARHELION_ABSENT;
+}
+
+static inline size_t element_size(const parhelion_array *array) {
+    switch (array->type) {
+    case PARHELION_UINT8:
+        return 1;
+    case PARHELION_UINT16:
+    case PARHELION_INT16:
+        return 2;
+    case PARHELION_FLOAT32:
+        return 4;
+    default:
+        return 8;
+    }
 }
 
 /* `at` counts elements from `array->data`. */
@@ -15,6 +31,8 @@ static inline double element_at(const parhelion_array *array, int64_t at) {
         return ((const uint8_t *)array->data)[at];
     case PARHELION_UINT16:
         return ((const uint16_t *)array->data)[at];
+    case PARHELION_INT16:
+        return ((const int16_t *)array->data)[at];
     case PARHELION_FLOAT32:
         return ((const float *)array->data)[at];
     default:

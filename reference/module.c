@@ -4,6 +4,7 @@
 #include "lsq.h"
 #include "options.h"
 #include "reference.h"
+#include "spectral.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,8 @@ static parhelion_status leave_petsc(int saved_output, PetscErrorCode error,
     (void)PetscPopErrorHandler();
     if (error == PETSC_ERR_MEM)
         return PARHELION_ERROR_MEMORY;
+    if (error == PETSC_ERR_FILE_READ)
+        return PARHELION_ERROR_DATA;
     /* The trial of the options cannot tell that a solver they ask for works on one rank only. */
     if (error == PETSC_ERR_SUP || error == PETSC_ERR_MISSING_FACTOR)
         return PARHELION_ERROR_ARGUMENT;
@@ -109,6 +112,22 @@ static parhelion_status compare_lsq(const parhelion_lsq_options *options,
                        PARHELION_ERROR_INTERNAL);
 }
 
+static parhelion_status compare_ntf(const parhelion_ntf_options *options,
+                                    const parhelion_ntf_arrays *arrays, double error,
+                                    reference_outcome *outcome) {
+    int saved_output = enter_petsc(outcome);
+    return leave_petsc(saved_output, ntf_compare(options, arrays, error, outcome),
+                       PARHELION_ERROR_INTERNAL);
+}
+
+static parhelion_status compare_unmix(const parhelion_unmix_options *options,
+                                      const parhelion_unmix_arrays *arrays, double error,
+                                      reference_outcome *outcome) {
+    int saved_output = enter_petsc(outcome);
+    return leave_petsc(saved_output, unmix_compare(options, arrays, error, outcome),
+                       PARHELION_ERROR_INTERNAL);
+}
+
 static void stop(void) {
     int saved_output = divert_output();
     if (PetscInitializeCalled)
@@ -119,5 +138,9 @@ static void stop(void) {
     owns_mpi = false;
 }
 
-PARHELION_API const reference_table parhelion_module = {
-    .start = start, .compare_image = compare_image, .compare_lsq = compare_lsq, .stop = stop};
+PARHELION_API const reference_table parhelion_module = {.start = start,
+                                                        .compare_image = compare_image,
+                                                        .compare_lsq = compare_lsq,
+                                                        .compare_ntf = compare_ntf,
+                                                        .compare_unmix = compare_unmix,
+                                                        .stop = stop};

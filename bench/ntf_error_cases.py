@@ -45,7 +45,7 @@ def follow(steps: Iterator[Progress], error: float, patience: float) -> list[Pro
 def describe_tensorly(row: Row, steps: list[Progress], target: float) -> None:
     step = next((step for step in steps if step.error <= target), steps[-1])
     row.peer_seconds = step.seconds
-    row.notes.append(f"its error {step.error:.5f} after {step.sweeps} sweeps")
+    row.notes.append(f"its error {step.error:.5f} after {step.sweeps} sweeps of one seed")
     if step.error > target:
         row.notes.append("cut short, so the ratio is understated")
     # It holds against the better method if it holds against both.
@@ -59,7 +59,7 @@ def tensorly_rows(
     for name, method in tensorly_peer.METHODS.items():
         rows = {target: row.beside(name) for target, row in ours.items()}
         if tensorly_peer.is_installed(device):
-            progress = tensorly_peer.progress(device, scene, rank, method, start="svd")
+            progress = tensorly_peer.progress(device, scene, rank, method)
             steps = follow(progress, min(ours), selection.patience)
             for target, row in rows.items():
                 describe_tensorly(row, steps, target)

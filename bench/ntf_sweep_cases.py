@@ -90,7 +90,7 @@ def measure_baseline(cube: Cube, rank: int, row: Row) -> None:
 
 def measure_tensorly(cube: Cube, rank: int, row: Row) -> None:
     method = tensorly_peer.METHODS[row.peer]
-    done = next(tensorly_peer.progress(row.device, cube, rank, method, start="random"))
+    done = next(tensorly_peer.progress(row.device, cube, rank, method))
     row.peer_seconds = done.seconds / done.sweeps
     row.notes.append(f"its error {done.error:.4f} after {done.sweeps}")
     row.checks.append(Check("TensorLy's error", done.error, EARLY_ERROR_LIMIT))

@@ -1,4 +1,7 @@
-"""Cubes that repeat a small scene. As a program: spectral_cubes.py SCENE.h5 TILE, for the timers."""
+"""Cubes that repeat a small scene.
+
+`spectral_cubes.py SCENE.h5 TILE` writes the file that the spectral timers take.
+"""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -64,7 +67,7 @@ class Cube:
     def last_pixels(self, count: int) -> Reals:
         pixels = self.size.height * self.size.width
         rows, columns = np.divmod(np.arange(max(pixels - count, 0), pixels), self.size.width)
-        return self.tile[rows % self.tile.shape[0], columns % self.tile.shape[1]]
+        return np.asarray(self.tile[rows % self.tile.shape[0], columns % self.tile.shape[1]])
 
     def error(self, factors: Factors) -> float:
         """A model's relative error in float64. Repetition makes it as cheap as the tile's."""

@@ -33,16 +33,19 @@ def is_installed(device: str) -> bool:
     return all(find_spec(module) for module in ("tensorly", BACKENDS[device][1]))
 
 
-def progress(device: str, cube: Cube, rank: int, method: Method, start: str) -> Iterator[Progress]:
-    """Fits from the start "svd" or "random" while the caller reads on. Errors are not timed."""
+def progress(device: str, cube: Cube, rank: int, method: Method) -> Iterator[Progress]:
+    """Fits for as long as the caller reads on. Errors are not timed.
+
+    The start is random: TensorLy's default, an SVD, costs it more time than it saves.
+    """
     tensorly, (backend, module) = import_module("tensorly"), BACKENDS[device]
     tensorly.set_backend(backend)
     place = {"device": "cuda"} if device == "cuda" else {}
     tensor = cube.build(partial(import_module(module).asarray, **place))
     decompose = getattr(import_module("tensorly.decomposition"), method.function)
     fit = partial(decompose, tensor, rank, tol=0, random_state=0)
-    tensorly.to_numpy(fit(n_iter_max=1, init=start).factors[-1])
-    model, sweeps, seconds = start, 0, 0.0
+    tensorly.to_numpy(fit(n_iter_max=1, init="random").factors[-1])
+    model, sweeps, seconds = "random", 0, 0.0
     while True:
         begun = time.perf_counter()
         model = result = fit(n_iter_max=method.sweeps_per_call, init=model)

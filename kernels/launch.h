@@ -13,6 +13,7 @@
  *   SIZED_TEAM_KERNEL(body, type)          the same, with the number of members from ph_teams
  *
  * UNROLL goes before a short loop, and LANE_LOOP before one that a CPU should do in one vector.
+ * UNROLL_BY_FOUR lets a GPU have the loads of a long loop in flight.
  *
  * A team writes memory only inside its loops, whose iterations are independent:
  *
@@ -30,6 +31,8 @@
  * Locals outside the loops are equal in all members, and only they decide barriers and returns.
  *
  *   team_barrier(team)
+ *   team_sum(team, value)                 barriers that return the sum of the members' doubles, and
+ *   team_largest(team, key)               the largest of their uint64_t; for 1 or 32 members
  *   team_takes_part(team, count)          false only for members that get no iteration of a
  *                                         TEAM_FOR, and so may skip what only that loop needs
  *   team_stage(team, room, from, count)   starts to bring values near, into `room` if that helps,

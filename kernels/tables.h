@@ -11,6 +11,9 @@
 #include "kernels/keys.h"
 #include "kernels/krylov.h"
 #include "kernels/lanes.h"
+#include "kernels/model.h"
+#include "kernels/nonnegative.h"
+#include "kernels/ntf.h"
 #include "kernels/pattern.h"
 #include "kernels/region.h"
 #include "kernels/residual.h"
@@ -25,6 +28,7 @@
     .cycle = &ph_cycle_table, .conjugate = &ph_conjugate_table, .keys = &ph_keys_table,            \
     .pattern = &ph_pattern_table, .values = &ph_values_table, .residual = &ph_residual_table,      \
     .lanes = &ph_lanes_table, .krylov = &ph_krylov_table, .tensor = &ph_tensor_table,              \
-    .contract = &ph_contract_table
+    .contract = &ph_contract_table, .nonnegative = &ph_nonnegative_table,                          \
+    .model = &ph_model_table, .ntf = &ph_ntf_table
 
 #endif

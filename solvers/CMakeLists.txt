@@ -7,6 +7,7 @@ add_library(parhelion_solvers OBJECT
     multigrid/coarsest.c multigrid/cycle.c multigrid/ghosts.c multigrid/grid.c
     multigrid/hierarchy.c multigrid/multigrid.c
     regions/regions.c regions/seams.c
+    spectral/coordinates.c spectral/spectra.c
     spectral/tensor.c spectral/tensor_source.c
     sparse/ghosts.c sparse/intake.c sparse/lsmr.c sparse/lsmr_steps.c sparse/matrix.c
     sparse/route.c sparse/structure.c sparse/trade.c)

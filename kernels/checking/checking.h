@@ -19,6 +19,8 @@ typedef struct fibre {
     ucontext_t context;
     ph_team team;
     bool finished;
+    double term;  /* what it offers to team_sum() */
+    uint64_t key; /* and to team_largest() */
     int staged_count;
     struct {
         double *room;

@@ -35,6 +35,27 @@ void team_barrier(ph_team *team) {
     (void)swapcontext(&team->queue->fibres[team->member].context, &team->queue->scheduler);
 }
 
+double team_sum(ph_team *team, double value) {
+    fibre *fibres = team->queue->fibres;
+    fibres[team->member].term = value;
+    team_barrier(team);
+    double sum = 0;
+    for (int member = 0; member < MEMBERS; member++)
+        sum += fibres[member].term;
+    team_barrier(team);
+    return sum;
+}
+
+uint64_t team_largest(ph_team *team, uint64_t key) {
+    fibre *fibres = team->queue->fibres;
+    fibres[team->member].key = key;
+    team_barrier(team);
+    for (int member = 0; member < MEMBERS; member++)
+        key = PH_MAX(key, fibres[member].key);
+    team_barrier(team);
+    return key;
+}
+
 /* The copy is as late as the contract allows. */
 // NOLINTNEXTLINE(readability-non-const-parameter): team_staged() writes there
 const double *team_stage(ph_team *team, double *room, const double *from, int count) {

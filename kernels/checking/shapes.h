@@ -23,6 +23,8 @@ enum { TILE = 16, WIDE_TILE = 24, TEAMS_SHARE_WORK = 1, MEMBERS = 3 };
 // NOLINTEND(bugprone-macro-parentheses)
 
 void team_barrier(ph_team *team);
+double team_sum(ph_team *team, double value);
+uint64_t team_largest(ph_team *team, uint64_t key);
 const double *team_stage(ph_team *team, double *room, const double *from, int count);
 void team_staged(ph_team *team);
 

@@ -19,6 +19,8 @@ enum { TILE = 64, WIDE_TILE = 256, TEAMS_SHARE_WORK = 0 };
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define team_barrier(team) ((void)(team))
+#define team_sum(team, value) ((void)(team), (value))
+#define team_largest(team, key) ((void)(team), (key))
 #define team_staged(team) ((void)(team))
 #define team_stage(team, room, from, count) ((void)(room), (from))
 #define team_product(team, tile, ...)                                                              \

@@ -121,7 +121,7 @@ static inline void launch_reduce(ph_queue *queue, const void *kernel, const void
 
 /* ---- Teams ---- */
 
-#define TEAMS_IN_BLOCK(members) ((members) == WARP ? WARP_TEAMS : 1)
+#define TEAMS_IN_BLOCK(members) ((members) == 1 ? WARP : (members) == WARP ? WARP_TEAMS : 1)
 
 static inline void launch_teams(ph_queue *queue, const void *kernel, const void *args,
                                 ph_teams teams, int members) {

@@ -9,6 +9,7 @@
 
 #define BODY static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define UNROLL_BY_FOUR _Pragma("unroll 4")
 #define LANE_LOOP UNROLL
 
 enum { WARP = 32, MOST_IN_BATCH = 8, TEAMS_SHARE_WORK = 1 };
@@ -75,8 +76,32 @@ BODY int team_column(const ph_team *team) {
 BODY void team_barrier(const ph_team *team) {
     if (team->members == WARP)
         __syncwarp();
-    else
+    else if (team->members > 1)
         __syncthreads();
+}
+
+BODY double team_sum(const ph_team *team, double value) {
+    team_barrier(team);
+    UNROLL
+    for (int distance = team->members / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(WHOLE_WARP, value, distance);
+    return value;
+}
+
+BODY uint64_t team_largest(const ph_team *team, uint64_t key) {
+    team_barrier(team);
+#if __CUDA_ARCH__ >= 800
+    if (team->members == WARP) {
+        const unsigned high = __reduce_max_sync(WHOLE_WARP, (unsigned)(key >> 32));
+        return (uint64_t)high << 32 |
+               __reduce_max_sync(WHOLE_WARP, key >> 32 == high ? (unsigned)key : 0);
+    }
+#endif
+    for (int distance = team->members / 2; distance > 0; distance /= 2) {
+        const uint64_t other = __shfl_xor_sync(WHOLE_WARP, key, distance);
+        key = PH_MAX(key, other);
+    }
+    return key;
 }
 
 BODY bool team_takes_part(const ph_team *team, int count) {

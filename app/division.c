@@ -55,7 +55,6 @@ turn division_next(division *work) {
     const turn next = {.file = file,
                        .frame = file->first_frame + index,
                        .has_frame = index < file->frames,
-                       .starts_file = work->frames_dealt == 0,
                        .ends_file = work->frames_dealt + work->frames.step >= file->frames};
     work->frames_dealt = next.ends_file ? 0 : work->frames_dealt + work->frames.step;
     work->next_file += next.ends_file ? work->files.step : 0;

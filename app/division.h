@@ -24,7 +24,7 @@ typedef struct turn {
     const target *file; /* NULL once the rank has done its last file */
     int64_t frame;
     bool has_frame; /* a rank without one still opens and closes the file */
-    bool starts_file, ends_file;
+    bool ends_file;
 } turn;
 
 /* Every rank has some rows of every frame. */

@@ -49,17 +49,20 @@ int name_distance(const char *typed, const char *name);
 bool text_to_number(const char *text, double *number);
 
 /* The kinds of value, by the type of their field. */
-extern const value_kind flag_value;                           /* bool */
-extern const value_kind choice_value;                         /* an enum: the choice's index */
-extern const value_kind text_value, path_value;               /* const char * */
-extern const value_kind count_value;                          /* int64_t */
-extern const value_kind positive_value, non_negative_value;   /* double */
-extern const value_kind optional_value, optional_limit_value; /* optional_number */
-extern const value_kind optional_count_value;                 /* optional_number */
-extern const value_kind numbers_value, indices_value;         /* number_list */
-extern const value_kind range_value, index_range_value;       /* number_list of two */
-extern const value_kind array_value;                          /* array_spec */
-extern const value_kind weight_value, number_or_array_value;  /* number_or_array */
+extern const value_kind flag_value;                            /* bool */
+extern const value_kind choice_value;                          /* an enum: the choice's index */
+extern const value_kind text_value, path_value;                /* const char * */
+extern const value_kind count_value, positive_count_value;     /* int64_t */
+extern const value_kind bytes_value;                           /* int64_t */
+extern const value_kind positive_value, non_negative_value;    /* double */
+extern const value_kind optional_value, optional_limit_value;  /* optional_number */
+extern const value_kind optional_count_value;                  /* optional_number */
+extern const value_kind numbers_value, indices_value;          /* number_list */
+extern const value_kind components_value;                      /* int64_t */
+extern const value_kind component_list_value, axis_list_value; /* number_list */
+extern const value_kind range_value, index_range_value;        /* number_list of two */
+extern const value_kind array_value;                           /* array_spec */
+extern const value_kind weight_value, number_or_array_value;   /* number_or_array */
 
 typedef struct number_or_array {
     optional_number number;

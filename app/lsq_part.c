@@ -3,9 +3,6 @@
 
 #include "app/lsq.h"
 
-/* More than any machine has, and little enough that the ranks of a node can add theirs up. */
-#define MAX_BYTES 1e15
-
 #define TRY_INPUT(call, index, why) TRY_IN(call, why, "%s", lsq_input_names[index])
 
 /* ---- Dividing ---- */
@@ -45,8 +42,7 @@ parhelion_status lsq_part_choose(session *run, lsq_problem *problem, parhelion_r
     part->x_rows = x_rows;
     TRY_ALL(all, choose_runs(problem, all, part, why), why);
     TRY_ALL(all, add_memory(problem, part, &bytes, why), why);
-    return session_require_memory(run, (parhelion_memory){.host = (int64_t)fmin(bytes, MAX_BYTES)},
-                                  why);
+    return session_require_host_bytes(run, bytes, why);
 }
 
 /* ---- Reading ---- */

@@ -44,7 +44,7 @@ static void describe(const monitor *progress, bool with_bar, FILE *line) {
     if (left >= 0)
         fprintf(line, ", %.0f s left", left);
     if (residual != 0)
-        fprintf(line, ", residual %.1e", residual);
+        fprintf(line, progress->fits ? ", error %.5g" : ", residual %.1e", residual);
     if (progress->iteration > 0)
         fprintf(line, " at step %" PRId64, (int64_t)progress->iteration);
 }
@@ -102,13 +102,23 @@ static double part_solved(const parhelion_progress *step, double first_residual)
     return fmin(fmax(of_digits, (double)step->iteration / (double)step->max_iterations), 1);
 }
 
+static double part_fitted(const monitor *progress, const parhelion_progress *step) {
+    const double of_fit = (double)step->iteration / (double)step->max_iterations;
+    return fmin(((double)progress->fits_begun - 1 + of_fit) / (double)progress->fits, 1);
+}
+
 bool monitor_step(void *user, const parhelion_progress *step) {
     monitor *progress = user;
-    if (step->iteration == 0) {
+    const bool begins = step->iteration == 0;
+    progress->fits_begun += begins && progress->fits;
+    if (begins && progress->fits_begun <= 1) {
         progress->first_residual = step->residual;
         progress->solve_started = seconds_now();
     }
-    progress->solved = step->iteration > 0 ? part_solved(step, progress->first_residual) : 0;
+    if (progress->fits)
+        progress->solved = part_fitted(progress, step);
+    else
+        progress->solved = begins ? 0 : part_solved(step, progress->first_residual);
     progress->iteration = step->iteration;
     progress->residual = step->residual;
     return true;

@@ -13,6 +13,9 @@
 typedef struct monitor {
     const char *task;
     int64_t frames;
+    /* If not 0, the work is so many fits, whose errors level off: only their steps tell how far it
+     * has come. */
+    int64_t fits, fits_begun;
     _Atomic int64_t frames_done, iteration;
     _Atomic double residual; /* 0 until there is one */
     _Atomic double solved;   /* how much of the present solve is done, from 0 to 1 */

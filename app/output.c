@@ -22,46 +22,68 @@ static parhelion_status create(output *out, const result_layout *layout, failure
     return format_of(out)->create(path, layout, out->divided->share, &out->handle, why);
 }
 
-static slab slab_of(const array_header *header, const turn *now, int64_t first_row, int64_t rows) {
-    slab box = {.start = {now->frame - now->file->first_frame}, .count = {1}};
-    const int y = now->file->has_frame_axis;
-    box.start[y] = first_row;
-    box.count[y] = rows;
-    for (int axis = y + 1; axis < header->axes; axis++)
-        box.count[axis] = header->shape[axis];
+/* The longest box that starts at element `first`, is one run, and has at most `most` elements. */
+static slab longest_slab(const array_header *header, int64_t first, int64_t most) {
+    slab box = {0};
+    int64_t stride = element_count(header->axes, header->shape);
+    bool is_cut = false;
+    for (int axis = 0; axis < header->axes; axis++) {
+        const int64_t length = header->shape[axis];
+        stride /= length;
+        box.start[axis] = first / stride % length;
+        box.count[axis] = is_cut ? length : 1;
+        if (!is_cut && first % stride == 0 && stride <= most) {
+            const int64_t left = length - box.start[axis];
+            box.count[axis] = most / stride < left ? most / stride : left;
+            is_cut = true;
+        }
+    }
     return box;
 }
 
-static parhelion_status write_array(output *out, const turn *now, int array,
-                                    const array_header *header, const char *values, failure *why) {
-    const parhelion_range own = out->divided->share.rows;
-    const slab row = slab_of(header, now, 0, 1);
-    const int64_t row_bytes =
-        element_count(header->axes, row.count) * parhelion_type_size(header->type);
-    const int64_t step = row_bytes < SLAB_BYTES ? SLAB_BYTES / row_bytes : 1;
-    for (int64_t done = 0; done < own.count; done += step) {
-        const int64_t left = own.count - done;
-        const slab box = slab_of(header, now, own.first + done, left < step ? left : step);
-        TRY(format_of(out)->write(out->handle, array, &box, values + done * row_bytes, why));
+static parhelion_status write_run(output *out, int array, const array_header *header, array_run own,
+                                  failure *why) {
+    const int64_t size = parhelion_type_size(header->type), most = SLAB_BYTES / size;
+    for (int64_t done = 0; done < own.elements.count;) {
+        const int64_t left = own.elements.count - done;
+        const slab box = longest_slab(header, own.elements.first + done, left < most ? left : most);
+        TRY(format_of(out)->write(out->handle, array, &box, (const char *)own.values + done * size,
+                                  why));
+        done += element_count(header->axes, box.count);
     }
     return PARHELION_OK;
 }
 
-static parhelion_status write_frame(output *out, const turn *now, const result_layout *layout,
-                                    const void *const *values, failure *why) {
-    for (int array = 0; now->has_frame && array < layout->count; array++)
-        TRY(write_array(out, now, array, &layout->arrays[array], values[array], why));
+static parhelion_status write_runs(output *out, const result_layout *layout, const array_run *runs,
+                                   failure *why) {
+    for (int array = 0; array < layout->count; array++)
+        TRY(write_run(out, array, &layout->arrays[array], runs[array], why));
+    return PARHELION_OK;
+}
+
+parhelion_status output_write_runs(output *out, const target *file, const array_run *runs,
+                                   failure *why) {
+    out->file = file;
+    const result_layout layout = target_layout(out->divided->targets, file);
+    if (!out->handle)
+        TRY_WRITING(create(out, &layout, why), out, why);
+    TRY_WRITING(write_runs(out, &layout, runs, why), out, why);
     return PARHELION_OK;
 }
 
 parhelion_status output_write(output *out, const turn *now, const void *const *values,
                               failure *why) {
-    out->file = now->file;
-    const result_layout layout = target_layout(out->divided->targets, now->file);
-    if (now->starts_file)
-        TRY_WRITING(create(out, &layout, why), out, why);
-    TRY_WRITING(write_frame(out, now, &layout, values, why), out, why);
-    return PARHELION_OK;
+    const result_layout *frame = &out->divided->targets->frame;
+    const parhelion_range rows = out->divided->share.rows;
+    array_run runs[MAX_RESULT_ARRAYS] = {0};
+    for (int array = 0; now->has_frame && array < frame->count; array++) {
+        const array_header *header = &frame->arrays[array];
+        const int64_t row = element_count(header->axes - 1, header->shape + 1);
+        const int64_t rows_before =
+            (now->frame - now->file->first_frame) * header->shape[0] + rows.first;
+        runs[array] = (array_run){{rows_before * row, rows.count * row}, values[array]};
+    }
+    return output_write_runs(out, now->file, runs, why);
 }
 
 parhelion_status output_flush(output *out, int64_t *clipped_pixels, failure *why) {

@@ -12,6 +12,15 @@ typedef struct output {
     void *handle;
 } output;
 
+/* Some elements of an array of a file, which follow each other in row-major order. */
+typedef struct array_run {
+    parhelion_range elements;
+    const void *values;
+} array_run;
+
+/* `runs` has this rank's part of each array. The first call for a file creates it. */
+parhelion_status output_write_runs(output *out, const target *file, const array_run *runs,
+                                   failure *why);
 /* `values` has this rank's rows of each array, if the turn has a frame. */
 parhelion_status output_write(output *out, const turn *now, const void *const *values,
                               failure *why);

@@ -5,6 +5,9 @@
 
 enum { FORMAT_VERSION = 1 };
 
+/* More than any machine has, and little enough that the ranks of a node can add theirs up. */
+#define MAX_BYTES 1e15
+
 static parhelion_status agree_on_library(session *run, parhelion_status status, failure *why) {
     if (status != PARHELION_OK)
         failure_set(why, "%s", parhelion_message(run->context));
@@ -32,6 +35,11 @@ static parhelion_status require_on_node(session *run, parhelion_memory needed, f
 
 parhelion_status session_require_memory(session *run, parhelion_memory needed, failure *why) {
     return team_agree(run->ranks->all, require_on_node(run, needed, why), why);
+}
+
+parhelion_status session_require_host_bytes(session *run, double bytes, failure *why) {
+    return session_require_memory(run, (parhelion_memory){.host = (int64_t)fmin(bytes, MAX_BYTES)},
+                                  why);
 }
 
 static parhelion_status start_reference(session *run, failure *why) {

@@ -21,10 +21,12 @@ struct session {
     const char *shortfall; /* why the result is not what was asked for; NULL if it is */
 };
 
-/* The next three are collective, with one status. */
+/* The next four are collective, with one status. */
 parhelion_status session_open_device(session *run, failure *why);
 /* The ranks of a node draw on the same host memory, so their needs count together. */
 parhelion_status session_require_memory(session *run, parhelion_memory needed, failure *why);
+/* The same for a count that may be beyond any integer. */
+parhelion_status session_require_host_bytes(session *run, double bytes, failure *why);
 /* Does nothing unless the job asks for a comparison. */
 parhelion_status session_open_reference(session *run, failure *why);
 /* Collective. Every rank gets the shortfall of the first that has one. */

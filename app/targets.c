@@ -58,6 +58,10 @@ static target target_at(const char *pattern, const source *leading, int64_t fram
     return file;
 }
 
+bool targets_are_several(const job *loaded, const source *leading) {
+    return target_at(loaded->output, leading, 0).frames < leading->shape.length[AXIS_T];
+}
+
 static int compare_paths(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -101,6 +105,10 @@ static void choose_samples(const job *loaded, const source *units, result_layout
 
 result_layout target_layout(const target_list *targets, const target *file) {
     result_layout layout = targets->frame;
+    if (targets->describe) {
+        targets->describe(targets->user, file, &layout);
+        return layout;
+    }
     for (int i = 0; file->has_frame_axis && i < layout.count; i++) {
         const array_header *frame = &targets->frame.arrays[i];
         array_header *stack = &layout.arrays[i];
@@ -148,12 +156,18 @@ static uint64_t hash_input(uint64_t hash, const source *input, const target *fil
                                        file->has_frame_axis));
 }
 
-static uint64_t identify(uint64_t job_hash, const task_files *files, const target *file) {
-    uint64_t hash = job_hash;
+static uint64_t hash_inputs(uint64_t hash, const task_files *files, const target *file) {
     for (int i = 0; i < files->input_count; i++)
         if (files->inputs[i].file_count)
             hash = hash_input(hash, &files->inputs[i], file);
     return hash;
+}
+
+/* The part of the identity that all files share. */
+static uint64_t hash_job(const job *loaded, const task_files *files) {
+    const uint64_t hash = hash_text(EMPTY_HASH, loaded->essential);
+    const target all = {.frames = files->leading->shape.length[AXIS_T]};
+    return files->joins_frames ? hash_inputs(hash, files, &all) : hash;
 }
 
 /* Ranks that differ in any of this would divide the work differently, and wait for each other. */
@@ -228,14 +242,19 @@ static const char *identity_text(uint64_t identity) {
     return pool_format("%016" PRIx64, identity);
 }
 
-static parhelion_status check_finished(const slab_writer *writer, const target *file,
-                                       uint64_t identity, failure *why) {
+static bool names_reason(const char *text, parhelion_stop_reason reason) {
+    return text && strcmp(text, parhelion_stop_reason_name(reason)) == 0;
+}
+
+static parhelion_status check_finished(const task_files *files, const slab_writer *writer,
+                                       const target *file, uint64_t identity, failure *why) {
     const char *stored = writer->recall(file->path, SUMMARY_IDENTITY);
     if (!stored || strcmp(stored, identity_text(identity)) != 0)
         return FAIL_DATA(why, "it exists, and is not the result of this job and these inputs; "
                               "overwrite=true replaces it");
     const char *reason = writer->recall(file->path, SUMMARY_STOP_REASON);
-    if (!reason || strcmp(reason, parhelion_stop_reason_name(PARHELION_CONVERGED)) != 0)
+    if (!names_reason(reason, PARHELION_CONVERGED) &&
+        !(files->may_use_all_steps && names_reason(reason, PARHELION_MAX_ITERATIONS)))
         return FAIL_DATA(why, "it exists, from a run of this job that fell short; overwrite=true "
                               "replaces it");
     return PARHELION_OK;
@@ -247,15 +266,19 @@ typedef struct finding {
     bool finished;
 } finding;
 
-static parhelion_status check_target(const job *loaded, target_list *targets, const target *file,
-                                     id_list inputs, finding *found, failure *why) {
+static parhelion_status check_target(const job *loaded, const task_files *files,
+                                     target_list *targets, const target *file, id_list inputs,
+                                     finding *found, failure *why) {
     const result_layout layout = target_layout(targets, file);
-    TRY(targets->writer->check(&layout, &targets->writer_row_bytes, why));
+    int64_t row_bytes = 0;
+    TRY(targets->writer->check(&layout, &row_bytes, why));
+    if (row_bytes > targets->writer_row_bytes)
+        targets->writer_row_bytes = row_bytes;
     TRY(check_replaceable(file->path, inputs, why));
     struct stat facts;
     found->finished = !loaded->overwrite && lstat(file->path, &facts) == 0;
     if (found->finished)
-        return check_finished(targets->writer, file, found->identity, why);
+        return check_finished(files, targets->writer, file, found->identity, why);
     const char *folder = path_folder(file->path);
     if (access(folder, W_OK | X_OK) != 0)
         return FAIL_DATA(why, "cannot write in the folder %s: %s", folder, strerror(errno));
@@ -272,12 +295,12 @@ static parhelion_status name_targets(const char *pattern, const source *leading,
 static parhelion_status check_targets(const job *loaded, const task_files *files,
                                       target_list *targets, finding *findings, failure *why) {
     const id_list inputs = input_ids(loaded, files);
-    const uint64_t job_hash = hash_text(EMPTY_HASH, loaded->essential);
+    const uint64_t job_hash = hash_job(loaded, files);
     for (int64_t i = 0; i < targets->count; i++) {
         const target *file = &targets->items[i];
-        findings[i].identity = identify(job_hash, files, file);
-        TRY_IN(check_target(loaded, targets, file, inputs, &findings[i], why), why, "output %s",
-               file->path);
+        findings[i].identity = hash_inputs(job_hash, files, file);
+        TRY_IN(check_target(loaded, files, targets, file, inputs, &findings[i], why), why,
+               "output %s", file->path);
     }
     return PARHELION_OK;
 }
@@ -296,7 +319,8 @@ static void keep_unfinished(target_list *targets, const finding *findings) {
 
 parhelion_status targets_plan(const job *loaded, team ranks, const task_files *files,
                               target_list *targets, failure *why) {
-    *targets = (target_list){.frame = files->frame};
+    *targets =
+        (target_list){.frame = files->frame, .describe = files->describe, .user = files->user};
     choose_samples(loaded, files->units, &targets->frame);
     TRY_IN(team_agree(ranks, name_targets(loaded->output, files->leading, targets, why), why), why,
            "output %s", loaded->output);

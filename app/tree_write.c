@@ -92,19 +92,36 @@ parhelion_status tree_write(const node *root, const char **text, failure *why) {
     return status;
 }
 
-static const char *entry_text(const summary_entry *entry) {
+static node *integer_node(int64_t value) {
+    return node_scalar(pool_format("%" PRId64, value), (origin){0});
+}
+
+static node *real_node(double value) {
+    return node_scalar(real_text(value), (origin){0});
+}
+
+static node *entry_node(const summary_entry *entry) {
     if (entry->kind == SUMMARY_INTEGER)
-        return pool_format("%" PRId64, entry->integer);
-    return entry->kind == SUMMARY_REAL ? real_text(entry->real) : entry->text;
+        return integer_node(entry->integer);
+    if (entry->kind == SUMMARY_REAL)
+        return real_node(entry->real);
+    if (entry->kind == SUMMARY_WORD || entry->kind == SUMMARY_TEXT) {
+        node *text = node_scalar(entry->text, (origin){0});
+        text->quoted = entry->kind == SUMMARY_TEXT;
+        return text;
+    }
+    node *list = node_new(NODE_LIST, (origin){0});
+    for (int64_t i = 0; i < entry->length; i++)
+        node_append(list, NULL,
+                    entry->kind == SUMMARY_INTEGERS ? integer_node(entry->integers[i])
+                                                    : real_node(entry->reals[i]));
+    return list;
 }
 
 parhelion_status summary_print(const summary *facts, failure *why) {
     node *map = node_new(NODE_MAP, (origin){0});
-    for (int i = 0; i < facts->count; i++) {
-        node *value = node_scalar(entry_text(&facts->entries[i]), map->from);
-        value->quoted = facts->entries[i].kind == SUMMARY_TEXT;
-        node_append(map, facts->entries[i].key, value);
-    }
+    for (int i = 0; i < facts->count; i++)
+        node_append(map, facts->entries[i].key, entry_node(&facts->entries[i]));
     const char *text = NULL;
     TRY(tree_write(map, &text, why));
     if (fputs(text, stdout) == EOF || fflush(stdout) != 0)

@@ -87,11 +87,23 @@ static bool is_whole(double number) {
     return number >= 0 && number <= 0x1p53 && number == floor(number);
 }
 
+static bool is_positive_whole(double number) {
+    return is_whole(number) && number > 0;
+}
+
+static bool is_component_count(double number) {
+    return is_positive_whole(number) && number <= PARHELION_MAX_COMPONENTS;
+}
+
+static bool is_integer(double number) {
+    return is_whole(fabs(number));
+}
+
 static bool take_number(const value_kind *kind, node *value, double *number) {
     if (!text_to_number(value->text, number) || (kind->allows && !kind->allows(*number)))
         return false;
-    respell(value, kind->allows == is_whole ? pool_format("%.0f", *number) : real_text(*number),
-            false);
+    const bool only_integers = kind->allows && !kind->allows(1.5);
+    respell(value, only_integers ? pool_format("%.0f", *number) : real_text(*number), false);
     return true;
 }
 
@@ -109,6 +121,30 @@ static parhelion_status parse_count(const key *entry, node *value, void *field, 
     double number = 0;
     TRY(parse_number(entry, value, &number, why));
     *(int64_t *)field = (int64_t)number;
+    return PARHELION_OK;
+}
+
+/* "GB" is 1e9, and "GiB" 2^30; 0 if it is no unit. */
+static double unit_bytes(const char *unit) {
+    static const char *const decimal[] = {"B", "kB", "MB", "GB", "TB", NULL};
+    static const char *const binary[] = {"", "KiB", "MiB", "GiB", "TiB", NULL};
+    for (int power = 0; decimal[power]; power++) {
+        if (strcasecmp(unit, decimal[power]) == 0)
+            return pow(1000, power);
+        if (strcasecmp(unit, binary[power]) == 0)
+            return pow(1024, power);
+    }
+    return 0;
+}
+
+static parhelion_status parse_bytes(const key *entry, node *value, void *field, failure *why) {
+    char *unit = NULL;
+    const double number = strtod(value->text, &unit);
+    const double bytes = floor(number * unit_bytes(unit + strspn(unit, " ")));
+    if (!is_positive_whole(bytes))
+        return key_reject(entry, value, why);
+    *(int64_t *)field = (int64_t)bytes;
+    respell(value, pool_format("%.0f", bytes), false);
     return PARHELION_OK;
 }
 
@@ -132,6 +168,14 @@ static parhelion_status parse_range(const key *entry, node *value, void *field, 
 }
 
 const value_kind count_value = {"a whole number >= 0", parse_count, is_whole};
+const value_kind positive_count_value = {"a whole number > 0", parse_count, is_positive_whole};
+const value_kind bytes_value = {"a size > 0, such as 500MB or 2GiB", parse_bytes, NULL};
+_Static_assert(PARHELION_MAX_COMPONENTS == 512, "the next two kinds name the limit");
+const value_kind components_value = {"a whole number from 1 to 512", parse_count,
+                                     is_component_count};
+const value_kind component_list_value = {"a whole number from 1 to 512, or a list of them",
+                                         parse_numbers, is_component_count};
+const value_kind axis_list_value = {"an axis or a list of axes", parse_numbers, is_integer};
 const value_kind positive_value = {"a number > 0", parse_number, is_positive};
 const value_kind non_negative_value = {"a number >= 0", parse_number, is_non_negative};
 const value_kind optional_value = {"a finite number", parse_optional, is_finite_number};

@@ -5,7 +5,7 @@ find_package(PNG REQUIRED)
 
 add_library(parhelion_io STATIC
     failure.c formats.c paths.c pool.c source.c summary.c team.c temporary.c view.c view_read.c
-    matrix.c matrix_read.c sparse_lines.c
+    tensor.c tensor_mask.c matrix.c matrix_read.c sparse_lines.c
     hdf5_common.c hdf5_find.c hdf5_links.c hdf5_read.c hdf5_write.c
     hdf5_sparse_open.c hdf5_sparse_read.c
     market_header.c market_read.c text_lines.c text_numbers.c

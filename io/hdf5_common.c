@@ -81,6 +81,8 @@ hid_t hdf5_native_type(parhelion_type type) {
         return H5T_NATIVE_UINT8;
     case PARHELION_UINT16:
         return H5T_NATIVE_UINT16;
+    case PARHELION_INT16:
+        return H5T_NATIVE_INT16;
     case PARHELION_FLOAT32:
         return H5T_NATIVE_FLOAT;
     case PARHELION_INT32:

@@ -28,7 +28,7 @@ static void describe_integer(hid_t type, stored_array *array) {
     if (bytes > 2)
         array->header.type = PARHELION_FLOAT64;
     else if (is_signed)
-        array->header.type = PARHELION_FLOAT32;
+        array->header.type = PARHELION_INT16;
     else
         array->header.type = bytes == 1 ? PARHELION_UINT8 : PARHELION_UINT16;
 }

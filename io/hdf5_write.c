@@ -24,11 +24,24 @@ static hid_t text_type(void) {
     return type;
 }
 
+static parhelion_status write_values(hid_t object, const char *name, hid_t type, hid_t space,
+                                     const void *value, failure *why) {
+    HDF5_HANDLE attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    return attribute < 0 || H5Awrite(attribute, type, value) < 0 ? FAIL_HDF5(why) : PARHELION_OK;
+}
+
 static parhelion_status write_attribute(hid_t object, const char *name, hid_t type,
                                         const void *value, failure *why) {
     HDF5_HANDLE space = H5Screate(H5S_SCALAR);
-    HDF5_HANDLE attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    return attribute < 0 || H5Awrite(attribute, type, value) < 0 ? FAIL_HDF5(why) : PARHELION_OK;
+    return write_values(object, name, type, space, value, why);
+}
+
+static parhelion_status write_list(hid_t file, const summary_entry *entry, failure *why) {
+    const hsize_t length = (hsize_t)entry->length;
+    HDF5_HANDLE space = H5Screate_simple(1, &length, NULL);
+    return entry->kind == SUMMARY_INTEGERS
+               ? write_values(file, entry->key, H5T_NATIVE_INT64, space, entry->integers, why)
+               : write_values(file, entry->key, H5T_NATIVE_DOUBLE, space, entry->reals, why);
 }
 
 static parhelion_status write_text(hid_t object, const char *name, const char *text, failure *why) {
@@ -37,6 +50,8 @@ static parhelion_status write_text(hid_t object, const char *name, const char *t
 }
 
 static parhelion_status write_entry(hid_t file, const summary_entry *entry, failure *why) {
+    if (entry->kind == SUMMARY_INTEGERS || entry->kind == SUMMARY_REALS)
+        return write_list(file, entry, why);
     if (entry->kind == SUMMARY_INTEGER)
         return write_attribute(file, entry->key, H5T_NATIVE_INT64, &entry->integer, why);
     if (entry->kind == SUMMARY_REAL)

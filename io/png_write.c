@@ -45,6 +45,8 @@ static picture picture_of(const array_header *header, const int64_t *lengths, in
 
 static parhelion_status check(const result_layout *layout, int64_t *row_bytes, failure *why) {
     const picture size = picture_of(&layout->arrays[0], layout->arrays[0].shape, 1);
+    if (!strchr(layout->arrays[0].axis_names, 'x'))
+        return FAIL_JOB(why, "the result is no picture of rows and columns; write .h5");
     if (size.frames != 1)
         return FAIL_JOB(why,
                         "a PNG file holds one frame, not %" PRId64
@@ -53,7 +55,7 @@ static parhelion_status check(const result_layout *layout, int64_t *row_bytes, f
     if (size.colours != 1 && size.colours != 3)
         return FAIL_JOB(why,
                         "a PNG file holds 1 or 3 channels, not %" PRId64
-                        "; choose some with `bands`, or write .h5",
+                        "; write .h5, or ask for fewer (`bands`, `rank` or `materials`)",
                         size.colours);
     if (size.height > MAX_SIDE || size.width > MAX_SIDE)
         return FAIL_JOB(why, "a PNG output has at most %d rows and columns; write .h5", MAX_SIDE);

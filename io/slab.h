@@ -37,6 +37,8 @@ static inline double element_get(const void *values, parhelion_type type, int64_
         return ((const uint8_t *)values)[at];
     case PARHELION_UINT16:
         return ((const uint16_t *)values)[at];
+    case PARHELION_INT16:
+        return ((const int16_t *)values)[at];
     case PARHELION_FLOAT32:
         return ((const float *)values)[at];
     default:
@@ -52,6 +54,9 @@ static inline void element_set(void *values, parhelion_type type, int64_t at, do
         break;
     case PARHELION_UINT16:
         ((uint16_t *)values)[at] = (uint16_t)value;
+        break;
+    case PARHELION_INT16:
+        ((int16_t *)values)[at] = (int16_t)value;
         break;
     case PARHELION_FLOAT32:
         ((float *)values)[at] = (float)value;
@@ -112,7 +117,7 @@ parhelion_status reader_for(const char *path, const slab_reader **reader, failur
 
 /* ---- Writing ---- */
 
-enum { MAX_RESULT_ARRAYS = 8 };
+enum { MAX_RESULT_ARRAYS = 16 };
 
 #define RESULT_ALPHA "alpha"
 

@@ -6,17 +6,20 @@
 
 #include "io/paths.h"
 
-static array_choice choose(const array_spec *spec, const char *path, const char *name) {
+static array_choice choose(const array_spec *spec, array_role role, const char *path,
+                           const char *name) {
     if (spec->reshape.count)
         return (array_choice){path, name, 1, PARHELION_MAX_AXES};
-    return (array_choice){path, name, 2, IMAGE_AXES};
+    if (role.is_matrix)
+        return (array_choice){path, name, 1, 2};
+    return (array_choice){path, name, 2, role.is_tensor ? PARHELION_MAX_AXES : IMAGE_AXES};
 }
 
 static parhelion_status inspect(const array_spec *spec, array_role role, const char *name,
                                 source_file *file, failure *why) {
     if (!file->reader)
         TRY(reader_for(file->path, &file->reader, why));
-    const array_choice choice = choose(spec, file->path, name);
+    const array_choice choice = choose(spec, role, file->path, name);
     stored_array stored;
     void *handle = NULL;
     const parhelion_status status = file->reader->open(&choice, &stored, &handle, why);
@@ -35,15 +38,18 @@ static const char *describe_frames(const view *seen) {
 }
 
 static parhelion_status check_alike(const source_file *file, const source_file *first,
-                                    failure *why) {
+                                    array_role role, failure *why) {
     const view *a = &file->seen, *b = &first->seen;
+    if (role.sizes_vary && a->shape.length[AXIS_C] == b->shape.length[AXIS_C])
+        return PARHELION_OK;
     bool alike = a->stored.integer_maximum == b->stored.integer_maximum;
     for (int axis = AXIS_Y; axis < IMAGE_AXES; axis++)
         alike &= a->shape.length[axis] == b->shape.length[axis];
     if (alike)
         return PARHELION_OK;
-    return FAIL_DATA(why, "frames must be alike, but %s has %s, and %s has %s", file->path,
-                     describe_frames(a), first->path, describe_frames(b));
+    return FAIL_DATA(why, "%s, but %s has %s, and %s has %s",
+                     role.sizes_vary ? "scenes must have the same bands" : "frames must be alike",
+                     file->path, describe_frames(a), first->path, describe_frames(b));
 }
 
 static parhelion_status add_file(source *input, const array_spec *spec, array_role role,
@@ -52,7 +58,7 @@ static parhelion_status add_file(source *input, const array_spec *spec, array_ro
     source_file *file = &input->files[input->file_count++];
     *file = (source_file){.path = path, .first_frame = input->shape.length[AXIS_T]};
     TRY_IN(inspect(spec, role, name, file, why), why, "%s", path);
-    TRY(check_alike(file, &input->files[0], why));
+    TRY(check_alike(file, &input->files[0], role, why));
 
     const view *seen = &file->seen;
     for (int axis = 0; axis < IMAGE_AXES; axis++) {
@@ -158,7 +164,7 @@ static parhelion_status switch_to(source *input, const source_file *file, failur
     close_file(input);
     input->open_file = file;
     const array_header *before = &file->seen.stored.header;
-    const array_choice choice = choose(file->seen.spec, file->path, before->name);
+    const array_choice choice = {file->path, before->name, before->axes, before->axes};
     stored_array now;
     TRY(file->reader->open(&choice, &now, &input->handle, why));
     if (now.header.type != before->type || now.header.axes != before->axes ||

@@ -22,3 +22,13 @@ void summary_integer(summary *facts, const char *key, int64_t value) {
 void summary_real(summary *facts, const char *key, double value) {
     add(facts, (summary_entry){.key = key, .kind = SUMMARY_REAL, .real = value});
 }
+
+void summary_integers(summary *facts, const char *key, const int64_t *values, int64_t length) {
+    add(facts, (summary_entry){
+                   .key = key, .kind = SUMMARY_INTEGERS, .integers = values, .length = length});
+}
+
+void summary_reals(summary *facts, const char *key, const double *values, int64_t length) {
+    add(facts,
+        (summary_entry){.key = key, .kind = SUMMARY_REALS, .reals = values, .length = length});
+}

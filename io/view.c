@@ -29,7 +29,7 @@ bool array_spec_is_plain(const array_spec *spec) {
              spec->bands.count || spec->nodata.count || spec->scale.given || spec->offset.given);
 }
 
-static const char *shape_text(int axes, const int64_t *shape) {
+const char *shape_text(int axes, const int64_t *shape) {
     const char *text = "";
     for (int axis = 0; axis < axes; axis++)
         text = text_join(text, " x ", pool_format("%" PRId64, shape[axis]));
@@ -54,10 +54,14 @@ static parhelion_status apply_reshape(view *seen, array_role role, failure *why)
     const int64_t axes = reshape.count ? reshape.count : header->axes;
     if (role.is_matrix && axes > 2)
         return FAIL_DATA(why, "it has %" PRId64 " axes, and a vector or a matrix is needed", axes);
-    if (!role.is_matrix && (axes < 2 || axes > IMAGE_AXES))
+    if (role.is_tensor && (axes < 2 || axes > PARHELION_MAX_AXES))
+        return FAIL_DATA(why, "a tensor has 2 to %d axes, not %" PRId64 "; `reshape` can give them",
+                         PARHELION_MAX_AXES, axes);
+    if (!role.is_matrix && !role.is_tensor && (axes < 2 || axes > IMAGE_AXES))
         return FAIL_DATA(why, "an image has 2 to 4 axes, not %" PRId64 "; `reshape` can give them",
                          axes);
     seen->axes = (int)axes;
+    seen->folded_axes = axes > IMAGE_AXES ? seen->axes - IMAGE_AXES : 0;
     double elements = 1;
     for (int axis = 0; axis < axes; axis++) {
         seen->lengths[axis] = reshape.count ? (int64_t)reshape.items[axis] : header->shape[axis];
@@ -91,19 +95,22 @@ static parhelion_status guess_three_axes(const int64_t *lengths, const image_sha
     return PARHELION_OK;
 }
 
-static bool are_image_axes(const char *names) {
+static bool are_axes(const char *names, array_role role) {
     for (const char *name = names; *name; name++)
         if (!strchr(AXIS_LETTERS, *name) || strchr(name + 1, *name))
             return false;
-    return strchr(names, 'y') && strchr(names, 'x');
+    return strchr(names, 'y') && (strchr(names, 'x') || (role.is_tensor && strchr(names, 'c')));
 }
 
-static parhelion_status name_axes(const view *seen, const image_shape *like, const char **names,
+static parhelion_status name_axes(const view *seen, array_role role, const char **names,
                                   failure *why) {
     const char *declared = seen->stored.header.axis_names;
     *names = seen->spec->axes;
-    if (*names && !are_image_axes(*names))
-        return FAIL_JOB(why, "`axes` takes y, x and perhaps t and c, once each, not '%s'", *names);
+    if (*names && !are_axes(*names, role))
+        return FAIL_JOB(why, "`axes` takes %s, once each, not '%s'",
+                        role.is_tensor ? "y, x or c or both, and perhaps t"
+                                       : "y, x and perhaps t and c",
+                        *names);
     if (*names && strlen(*names) != (size_t)seen->axes)
         return FAIL_DATA(why, "axes '%s' do not fit an array of %s", *names,
                          shape_text(seen->axes, seen->lengths));
@@ -111,12 +118,14 @@ static parhelion_status name_axes(const view *seen, const image_shape *like, con
         return FAIL_DATA(why, "a picture with alpha cannot be reshaped, and c is its last axis");
     if (*names)
         return PARHELION_OK;
-    if (!seen->spec->reshape.count && are_image_axes(declared))
+    if (!seen->spec->reshape.count && are_axes(declared, role))
         *names = declared;
     else if (seen->axes == 1)
         *names = "y";
+    else if (role.is_tensor && seen->axes <= 3)
+        *names = seen->axes == 2 ? "yc" : "yxc";
     else if (seen->axes == 3)
-        return guess_three_axes(seen->lengths, like, names, why);
+        return guess_three_axes(seen->lengths, role.like, names, why);
     else
         *names = seen->axes == 2 ? "yx" : AXIS_LETTERS;
     return PARHELION_OK;
@@ -125,10 +134,11 @@ static parhelion_status name_axes(const view *seen, const image_shape *like, con
 static void place_axes(view *seen, const char *names) {
     for (int axis = 0; axis < IMAGE_AXES; axis++) {
         const char *found = strchr(names, AXIS_LETTERS[axis]);
-        seen->position[axis] = found ? (int)(found - names) : -1;
+        seen->position[axis] = found ? seen->folded_axes + (int)(found - names) : -1;
         seen->shape.has[axis] = found != NULL;
-        seen->shape.length[axis] = found ? seen->lengths[found - names] : 1;
+        seen->shape.length[axis] = found ? seen->lengths[seen->position[axis]] : 1;
     }
+    seen->shape.length[AXIS_T] *= element_count(seen->folded_axes, seen->lengths);
     if (seen->stored.has_alpha)
         seen->shape.has[AXIS_C] = --seen->shape.length[AXIS_C] > 1;
 }
@@ -205,7 +215,7 @@ static parhelion_type smallest_type(const view *seen) {
     const bool library_divides = is_unsigned && !gains_nan && maximum == unsigned_maximum(stored);
     if (view_is_scaled(seen) || (seen->is_guide && maximum > 0 && !library_divides))
         return PARHELION_FLOAT64;
-    return is_unsigned && gains_nan ? PARHELION_FLOAT32 : stored;
+    return (is_unsigned && gains_nan) || stored == PARHELION_INT16 ? PARHELION_FLOAT32 : stored;
 }
 
 parhelion_status view_create(const stored_array *stored, const array_spec *spec, array_role role,
@@ -220,7 +230,7 @@ parhelion_status view_create(const stored_array *stored, const array_spec *spec,
     const char *names = NULL;
     TRY(check_size(&stored->header, why));
     TRY(apply_reshape(seen, role, why));
-    TRY(name_axes(seen, role.like, &names, why));
+    TRY(name_axes(seen, role, &names, why));
     place_axes(seen, names);
     for (int axis = AXIS_Y; axis <= AXIS_X; axis++)
         TRY(apply_window(spec, axis, &seen->start[axis], &seen->shape.length[axis], why));

@@ -40,7 +40,11 @@ typedef struct array_role {
     /* Stored colours count whatever their alpha. Integers that are converted to floating point, and
      * have no scale, are divided by their type's maximum. */
     bool is_guide;
-    bool is_matrix;          /* it has the axis y, and perhaps x */
+    bool is_matrix; /* it has the axis y, and perhaps x */
+    /* It has 2 to 8 axes, and need not have x. Unless declared, the last is c, and all that come
+     * before y count together as t. */
+    bool is_tensor;
+    bool sizes_vary;         /* its files need only have the same channels */
     const image_shape *like; /* if not NULL, settles what three undeclared axes are */
 } array_role;
 
@@ -49,8 +53,9 @@ typedef struct view {
     const array_spec *spec;
     bool is_guide;
     int axes; /* these three describe the array after any reshape */
-    int64_t lengths[IMAGE_AXES];
+    int64_t lengths[PARHELION_MAX_AXES];
     int position[IMAGE_AXES]; /* of t, y, x and c; -1 if absent */
+    int folded_axes; /* that come before t, and whose indices are part of a frame's number */
     int64_t start[IMAGE_AXES];
     image_shape shape; /* after the bands, and the window in y and x */
     double scale, offset;
@@ -63,6 +68,8 @@ parhelion_status view_create(const stored_array *stored, const array_spec *spec,
 /* Cuts an axis of `*length` to a window, which may be absent. */
 parhelion_status apply_window(const array_spec *spec, int axis, int64_t *start, int64_t *length,
                               failure *why);
+/* For people: "145 x 145 x 200". */
+const char *shape_text(int axes, const int64_t *shape);
 /* Exchanges y and x. */
 void view_transpose(view *seen);
 bool view_is_scaled(const view *seen);

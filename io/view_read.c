@@ -7,8 +7,15 @@ static int64_t band(const view *seen, int64_t channel) {
     return seen->spec->bands.count ? (int64_t)seen->spec->bands.items[channel] : channel;
 }
 
-static void cut(const view *seen, slab *box, int axis, int64_t start, int64_t count) {
-    const int position = seen->position[axis];
+/* A frame's index along t, or along an axis that is folded into it. */
+static int64_t frame_index(const view *seen, int64_t frame, int position) {
+    if (seen->folded_axes == 0 || frame == 0)
+        return frame;
+    return frame / element_count(seen->folded_axes - position, seen->lengths + position + 1) %
+           seen->lengths[position];
+}
+
+static void cut(const view *seen, slab *box, int position, int64_t start, int64_t count) {
     if (position < 0 || seen->spec->reshape.count || (seen->stored.whole_rows && position > 0))
         return;
     box->start[position] = start;
@@ -19,9 +26,11 @@ slab view_slab(const view *seen, const frame_rows *wanted) {
     slab box = {0};
     for (int axis = 0; axis < seen->stored.header.axes; axis++)
         box.count[axis] = seen->stored.header.shape[axis];
-    cut(seen, &box, AXIS_T, wanted->frame, 1);
-    cut(seen, &box, AXIS_Y, seen->start[AXIS_Y] + wanted->first_row, wanted->rows);
-    cut(seen, &box, AXIS_X, seen->start[AXIS_X], seen->shape.length[AXIS_X]);
+    const int *position = seen->position;
+    for (int at = position[AXIS_T] - seen->folded_axes; at <= position[AXIS_T]; at++)
+        cut(seen, &box, at, frame_index(seen, wanted->frame, at), 1);
+    cut(seen, &box, position[AXIS_Y], seen->start[AXIS_Y] + wanted->first_row, wanted->rows);
+    cut(seen, &box, position[AXIS_X], seen->start[AXIS_X], seen->shape.length[AXIS_X]);
     if (seen->spec->bands.count) {
         int64_t lowest = INT64_MAX, highest = 0;
         for (int64_t channel = 0; channel < seen->spec->bands.count; channel++) {
@@ -29,7 +38,7 @@ slab view_slab(const view *seen, const frame_rows *wanted) {
             lowest = index < lowest ? index : lowest;
             highest = index > highest ? index : highest;
         }
-        cut(seen, &box, AXIS_C, lowest, highest - lowest + 1);
+        cut(seen, &box, position[AXIS_C], lowest, highest - lowest + 1);
     }
     return box;
 }
@@ -43,9 +52,9 @@ bool view_is_direct(const view *seen, parhelion_type type) {
     const array_spec *spec = seen->spec;
     const int *position = seen->position;
     const bool is_column = seen->shape.length[AXIS_X] == 1 && position[AXIS_C] < 0;
-    const bool in_order =
-        is_column || (position[AXIS_Y] < position[AXIS_X] &&
-                      (position[AXIS_C] < 0 || position[AXIS_X] < position[AXIS_C]));
+    const int last_of_pixel = position[position[AXIS_X] < 0 ? AXIS_Y : AXIS_X];
+    const bool in_order = is_column || (position[AXIS_Y] <= last_of_pixel &&
+                                        (position[AXIS_C] < 0 || last_of_pixel < position[AXIS_C]));
     const bool same_places =
         in_order && !spec->reshape.count && !spec->bands.count && !seen->stored.has_alpha &&
         !(seen->stored.whole_rows && (position[AXIS_Y] > 0 || spec->window[AXIS_X].count));
@@ -59,19 +68,27 @@ typedef struct placement {
     int64_t origin, stride[IMAGE_AXES];
 } placement;
 
+static int64_t stride_at(const view *seen, const int64_t *lengths, int position) {
+    return seen->spec->order == ORDER_F
+               ? element_count(position, lengths)
+               : element_count(seen->axes - position - 1, lengths + position + 1);
+}
+
 static placement place(const view *seen, const frame_rows *wanted) {
     const slab box = view_slab(seen, wanted);
     const int64_t *lengths = seen->spec->reshape.count ? seen->lengths : box.count;
-    const int64_t first[IMAGE_AXES] = {wanted->frame, seen->start[AXIS_Y] + wanted->first_row,
-                                       seen->start[AXIS_X], 0};
+    const int64_t first[IMAGE_AXES] = {frame_index(seen, wanted->frame, seen->position[AXIS_T]),
+                                       seen->start[AXIS_Y] + wanted->first_row, seen->start[AXIS_X],
+                                       0};
     placement where = {0};
+    for (int position = 0; position < seen->folded_axes; position++)
+        where.origin += (frame_index(seen, wanted->frame, position) - box.start[position]) *
+                        stride_at(seen, lengths, position);
     for (int axis = 0; axis < IMAGE_AXES; axis++) {
         const int position = seen->position[axis];
         if (position < 0)
             continue;
-        where.stride[axis] = seen->spec->order == ORDER_F
-                                 ? element_count(position, lengths)
-                                 : element_count(seen->axes - position - 1, lengths + position + 1);
+        where.stride[axis] = stride_at(seen, lengths, position);
         where.origin += (first[axis] - box.start[position]) * where.stride[axis];
     }
     return where;

@@ -26,8 +26,7 @@ void ph_partition_destroy(ph_partition *partition) {
 /* Each rank's values arrive followed by its status. */
 static parhelion_status gather(const ph_partition *partition, parhelion_status status,
                                const double *values, int count) {
-    parhelion_communicator *ranks =
-        partition->ranks > 1 ? partition->context->communicator : &partition->context->alone;
+    parhelion_communicator *ranks = ph_partition_communicator(partition);
     double mine[PH_MOST_SHARED_TOTALS + 1];
     memcpy(mine, values, sizeof(double) * (size_t)count);
     mine[count] = status;

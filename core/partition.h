@@ -27,6 +27,11 @@ static inline int64_t ph_partition_count(const ph_partition *partition, int rank
     return partition->firsts[rank + 1] - partition->firsts[rank];
 }
 
+/* For host memory, among the ranks of the partition. */
+static inline parhelion_communicator *ph_partition_communicator(const ph_partition *partition) {
+    return partition->ranks > 1 ? partition->context->communicator : &partition->context->alone;
+}
+
 /* A rank's rows of an image, and whether it also holds a ghost row above and below them. */
 typedef struct ph_band {
     int64_t first, count;

@@ -20,6 +20,7 @@
 #include "kernels/scan.h"
 #include "kernels/substitute.h"
 #include "kernels/tensor.h"
+#include "kernels/unmix.h"
 #include "kernels/values.h"
 
 #define PH_KERNEL_TABLES                                                                           \
@@ -29,6 +30,6 @@
     .pattern = &ph_pattern_table, .values = &ph_values_table, .residual = &ph_residual_table,      \
     .lanes = &ph_lanes_table, .krylov = &ph_krylov_table, .tensor = &ph_tensor_table,              \
     .contract = &ph_contract_table, .nonnegative = &ph_nonnegative_table,                          \
-    .model = &ph_model_table, .ntf = &ph_ntf_table
+    .model = &ph_model_table, .ntf = &ph_ntf_table, .unmix = &ph_unmix_table
 
 #endif

@@ -7,8 +7,9 @@ add_library(parhelion_solvers OBJECT
     multigrid/coarsest.c multigrid/cycle.c multigrid/ghosts.c multigrid/grid.c
     multigrid/hierarchy.c multigrid/multigrid.c
     regions/regions.c regions/seams.c
-    spectral/coordinates.c spectral/spectra.c
+    spectral/coordinates.c spectral/eigen.c spectral/principal.c spectral/spectra.c
     spectral/tensor.c spectral/tensor_source.c
     sparse/ghosts.c sparse/intake.c sparse/lsmr.c sparse/lsmr_steps.c sparse/matrix.c
-    sparse/route.c sparse/structure.c sparse/trade.c)
+    sparse/route.c sparse/structure.c sparse/trade.c
+    unmix/materials.c unmix/options.c unmix/plan.c unmix/points.c unmix/simplex.c)
 target_link_libraries(parhelion_solvers PUBLIC parhelion_internals)

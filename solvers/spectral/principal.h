@@ -4,6 +4,9 @@
 
 #include "solvers/spectral/tensor.h"
 
+/* The work on the host grows with the cube of the bands. */
+enum { PH_MOST_PRINCIPAL_BANDS = 8192 };
+
 /* All arrays are the caller's, in host memory. X has a row for each pixel of a sample that depends
  * only on the tensor's shape, less those that miss a used band. Sums over the sample are scaled up
  * to the whole tensor. */
@@ -13,7 +16,8 @@ typedef struct ph_principal {
     const uint8_t *used; /* for each band, or NULL for all; the others count as zero */
 
     double *vectors; /* bands x count, row-major: the leading eigenvectors of X'X, orthonormal */
-    double *values;  /* count: their eigenvalues, largest first */
+    double *values;  /* count: their eigenvalues, largest first; 0 if lost in rounding */
+    double *mean;    /* for each band; may be NULL */
     double trace;    /* of X'X */
     double sampled;  /* the rows of X */
 } ph_principal;

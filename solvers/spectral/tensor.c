@@ -247,6 +247,11 @@ int ph_tensor_blocks(const ph_tensor *t) {
     return (t->resident_rows > 0) + PH_CEIL_DIVIDE(t->shape[0] - t->resident_rows, t->chunk_rows);
 }
 
+int ph_tensor_block_of(const ph_tensor *t, int32_t pixel) {
+    const int32_t beyond = pixel / t->row_pixels - t->resident_rows;
+    return t->borrowed || beyond < 0 ? 0 : (t->resident_rows > 0) + beyond / t->chunk_rows;
+}
+
 /* The wait frees the other pinned buffer. */
 static parhelion_status stream_rows(ph_tensor *t, parhelion_range rows) {
     const char *stored = cached(t, rows.first);

@@ -61,6 +61,8 @@ void ph_tensor_destroy(ph_tensor *t);
 
 /* Ranks differ in their number of blocks, and one without rows has none. */
 int ph_tensor_blocks(const ph_tensor *t);
+/* The index of the block that holds one of this rank's pixels. */
+int ph_tensor_block_of(const ph_tensor *t, int32_t pixel);
 /* Not collective. A failure shows in `t->status`, which the caller must agree on when it next
  * waits. */
 ph_tensor_block ph_tensor_fetch(ph_tensor *t, int index);

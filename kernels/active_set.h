@@ -238,8 +238,13 @@ BODY int advance_point(ph_team *team, const active_set *set) {
         }
     }
     key = team_largest(team, key);
-    const int stop = key ? ph_ranked_index(key, INDEX_BITS) : NOT_CHOSEN;
-    const double reach = key ? reach_of(set, stop) : 1;
+    if (!key) {
+        TEAM_FOR (team, c, set->chosen)
+            set->point[set->list[c]] = set->target[set->list[c]];
+        return NOT_CHOSEN;
+    }
+    const int stop = ph_ranked_index(key, INDEX_BITS);
+    const double reach = reach_of(set, stop);
     team_barrier(team);
     TEAM_FOR (team, c, set->chosen) {
         const int i = set->list[c];

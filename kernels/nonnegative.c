@@ -7,22 +7,51 @@ enum { GROUP = PH_PIXEL_GROUP, SLAB_BANDS = 64, SLAB_SPECTRA = 32 };
 enum { BANDS_STRIDE = SLAB_BANDS + 4, SPECTRA_STRIDE = SLAB_SPECTRA + 4, GROUP_STRIDE = GROUP + 1 };
 enum { SLAB_SCRATCH = GROUP_STRIDE * (SLAB_BANDS + SLAB_SPECTRA) };
 
+/* The bands that a member takes at once. */
+enum { RUN = TEAMS_SHARE_WORK ? 1 : PH_LANES };
+
 /* A short group repeats its last pixel. */
 BODY int64_t pixel_of(const ph_fit_args *args, int group, int p) {
     return PH_MIN(group * GROUP + p, args->pixels - 1);
 }
 
-BODY void read_band(const ph_fit_args *args, int group, int band, double values[GROUP]) {
+/* Past the last band it repeats that, and `used` is zero. */
+BODY void read_run(const ph_fit_args *args, int group, int band, double values[GROUP][RUN]) {
+    const int bands = args->spectra.bands;
     UNROLL
     for (int p = 0; p < GROUP; p++) {
-        const int64_t place = pixel_of(args, group, p) * args->spectra.bands + band;
-        values[p] = ph_real_at(args->values, args->single, place);
+        const int64_t place = pixel_of(args, group, p) * bands + band;
+        const bool is_whole = RUN == 1 || band + RUN <= bands;
+        if (is_whole && args->single)
+            for (int l = 0; l < RUN; l++)
+                values[p][l] = ((const float *)args->values)[place + l];
+        else
+            for (int l = 0; l < RUN; l++)
+                values[p][l] = ph_real_at(args->values, args->single,
+                                          place + (is_whole ? l : PH_MIN(l, bands - 1 - band)));
     }
 }
 
 /* Of an array with four columns of a group's pixels in each ph_lanes. */
 BODY double *lane_at(ph_lanes *lanes, int p, int column) {
     return &lanes[column / PH_LANES * GROUP_STRIDE + p].lane[column % PH_LANES];
+}
+
+BODY void fill_slab(ph_team *team, const ph_fit_args *args, int group, int start, int bands,
+                    int gaps[GROUP]) {
+    TEAM_FOR (team, run, PH_CEIL_DIVIDE(bands, RUN)) {
+        double values[GROUP][RUN];
+        read_run(args, group, start + run * RUN, values);
+        UNROLL
+        for (int p = 0; p < GROUP; p++) {
+            LANE_LOOP
+            for (int l = 0; l < RUN; l++)
+                team->scratch[p * BANDS_STRIDE + run * RUN + l] =
+                    isnan(values[p][l]) ? 0 : values[p][l];
+            for (int l = 0; l < RUN && args->may_miss; l++)
+                gaps[p] += isnan(values[p][l]) ? args->spectra.used[start + run * RUN + l] : 0;
+        }
+    }
 }
 
 BODY void correlate(ph_team *team, const ph_fit_args *args, int group, int part) {
@@ -35,15 +64,7 @@ BODY void correlate(ph_team *team, const ph_fit_args *args, int group, int part)
         ((double *)sums)[i] = 0;
     for (int start = 0; start < spectra->bands; start += SLAB_BANDS) {
         const int bands = PH_MIN(SLAB_BANDS, spectra->bands - start);
-        TEAM_FOR (team, b, bands) {
-            double values[GROUP];
-            read_band(args, group, start + b, values);
-            UNROLL
-            for (int p = 0; p < GROUP; p++) {
-                gaps[p] += isnan(values[p]) ? spectra->used[start + b] : 0;
-                slab[p * BANDS_STRIDE + b] = isnan(values[p]) ? 0 : values[p];
-            }
-        }
+        fill_slab(team, args, group, start, bands, gaps);
         team_barrier(team);
         for (int j = 0; j < count; j += PH_LANES)
             team_apply(team, sums + j / PH_LANES * GROUP_STRIDE, GROUP, bands, slab, BANDS_STRIDE,
@@ -109,6 +130,38 @@ BODY void solve_far(ph_team *team, const ph_fit_args *args, int item, int part) 
     }
 }
 
+BODY double square_or_zero(double value) {
+    return isnan(value) ? 0 : value * value;
+}
+
+BODY double sum_of_run(ph_team *team, const double values[RUN]) {
+    double sum = 0;
+    for (int l = 0; l < RUN; l++)
+        sum += values[l];
+    return team_sum(team, sum);
+}
+
+/* Entries that do not count become NaN. Adds the squares of the others. */
+BODY void start_differences(ph_team *team, const ph_fit_args *args, int group, int start, int bands,
+                            double squares[RUN]) {
+    TEAM_FOR (team, run, PH_CEIL_DIVIDE(bands, RUN)) {
+        double values[GROUP][RUN], blanks[RUN];
+        read_run(args, group, start + run * RUN, values);
+        for (int l = 0; l < RUN; l++)
+            blanks[l] = args->spectra.used[start + run * RUN + l] ? 0 : NAN;
+        UNROLL
+        for (int p = 0; p < GROUP; p++) {
+            const double weight = group * GROUP + p < args->pixels;
+            double *differences = lane_at((ph_lanes *)team->scratch, p, run * RUN);
+            LANE_LOOP
+            for (int l = 0; l < RUN; l++) {
+                differences[l] = values[p][l] + blanks[l];
+                squares[l] += weight * square_or_zero(differences[l]);
+            }
+        }
+    }
+}
+
 /* Takes the model, with the coordinates as they were written, from a slab of bands. */
 BODY void subtract_model(ph_team *team, const ph_fit_args *args, int group, int start, int bands,
                          ph_lanes *differences) {
@@ -147,25 +200,17 @@ BODY void measure(ph_team *team, const ph_fit_args *args, int group, int part) {
     const ph_spectra *spectra = &args->spectra;
     const int pixels = PH_MIN(GROUP, args->pixels - group * GROUP);
     ph_lanes *differences = (ph_lanes *)team->scratch;
-    double left[GROUP] = {0}, squares = 0;
+    double left[GROUP][RUN] = {{0}}, squares[RUN] = {0};
     for (int start = 0; start < spectra->bands; start += SLAB_BANDS) {
         const int bands = PH_MIN(SLAB_BANDS, spectra->bands - start);
-        TEAM_FOR (team, b, bands) {
-            double values[GROUP];
-            read_band(args, group, start + b, values);
-            UNROLL
-            for (int p = 0; p < GROUP; p++) {
-                const bool counts = p < pixels && spectra->used[start + b] && !isnan(values[p]);
-                squares += counts ? values[p] * values[p] : 0;
-                *lane_at(differences, p, b) = counts ? values[p] : NAN;
-            }
-        }
+        start_differences(team, args, group, start, bands, squares);
         subtract_model(team, args, group, start, bands, differences);
-        TEAM_FOR (team, b, bands) {
+        TEAM_FOR (team, run, PH_CEIL_DIVIDE(bands, RUN)) {
             UNROLL
             for (int p = 0; p < GROUP; p++) {
-                const double difference = *lane_at(differences, p, b);
-                left[p] += isnan(difference) ? 0 : difference * difference;
+                LANE_LOOP
+                for (int l = 0; l < RUN; l++)
+                    left[p][l] += square_or_zero(lane_at(differences, p, run * RUN)[l]);
             }
         }
         team_barrier(team);
@@ -178,12 +223,12 @@ BODY void measure(ph_team *team, const ph_fit_args *args, int group, int part) {
                                           pixel * spectra->count + j));
     }
     ph_fit_totals totals = args->totals[group];
-    totals.squares += team_sum(team, squares);
+    totals.squares += sum_of_run(team, squares);
     totals.overflows += team_sum(team, overflows);
     UNROLL
     for (int p = 0; p < GROUP; p++)
         if (p < pixels)
-            record_residual(team, args, group * GROUP + p, team_sum(team, left[p]), &totals);
+            record_residual(team, args, group * GROUP + p, sum_of_run(team, left[p]), &totals);
     TEAM_FOR (team, once, 1)
         args->totals[group] = totals;
 }

@@ -13,8 +13,8 @@ enum { PH_PIXEL_GROUP = 8 };
  * if they are so as points. */
 typedef struct ph_spectra {
     int32_t bands, used_bands, count;
-    double level; /* or 0 without the constraint */
-    const uint8_t *used;
+    double level;            /* or 0 without the constraint */
+    const uint8_t *used;     /* for each band, then zeros to a multiple of PH_LANES */
     const ph_lanes *unit;    /* [spectrum / PH_LANES][band] */
     const ph_lanes *negated; /* [band / PH_LANES][spectrum] */
     const double *gram;      /* of the unit spectra: count x count */

@@ -148,8 +148,9 @@ static inline void launch_teams(ph_queue *queue, const void *kernel, const void 
             body(&team, &args, item, (int)index - item * teams.parts);                             \
     }
 
+/* A team of one warp spends its time waiting on its own chains, so more are kept resident. */
 #define TEAM_KERNEL(body, type, members)                                                           \
-    TEAM_ENTRY(body##_kernel, body, type, members, MOST_IN_BATCH, 512)                             \
+    TEAM_ENTRY(body##_kernel, body, type, members, MOST_IN_BATCH, (members) == WARP ? 768 : 512)   \
     static void launch_##body(ph_queue *queue, const type *args, ph_teams teams) {                 \
         launch_teams(queue, (const void *)body##_kernel, args, teams, members);                    \
     }

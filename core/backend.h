@@ -84,6 +84,7 @@ typedef struct ph_backend {
     const struct ph_tensor_kernels *tensor;
     const struct ph_contract_kernels *contract;
     const struct ph_ntf_kernels *ntf;
+    const struct ph_model_kernels *model;
     const struct ph_nonnegative_kernels *nonnegative;
     const struct ph_unmix_kernels *unmix;
 } ph_backend;

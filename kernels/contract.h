@@ -17,6 +17,7 @@ typedef struct ph_contract_args {
     void *out;
     bool single, adds; /* to what `out` holds */
     int64_t outer, inner;
+    int64_t part_rows; /* from one part of `out` to the next; at least outer * inner */
     int32_t length, columns, parts;
 } ph_contract_args;
 

@@ -6,6 +6,7 @@ add_library(parhelion_solvers OBJECT
     lsq/structured.c lsq/systems.c
     multigrid/coarsest.c multigrid/cycle.c multigrid/ghosts.c multigrid/grid.c
     multigrid/hierarchy.c multigrid/multigrid.c
+    ntf/compress.c ntf/execute.c ntf/factors.c ntf/fit.c ntf/holes.c ntf/plan.c ntf/sweep.c
     regions/regions.c regions/seams.c
     spectral/coordinates.c spectral/eigen.c spectral/principal.c spectral/spectra.c
     spectral/tensor.c spectral/tensor_source.c

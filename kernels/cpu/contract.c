@@ -24,7 +24,7 @@ static void multiply_tile(ph_team *team, const void *shared, int item, int part)
                                    : (outer * args->length + first) * args->inner + first_row);
     const void *b = ph_reals_from(args->matrix, single, first * n);
     void *c = ph_reals_from(args->out, single,
-                            ((part * args->outer + outer) * args->inner + first_row) * n);
+                            (part * args->part_rows + outer * args->inner + first_row) * n);
     const enum CBLAS_TRANSPOSE form = is_last_axis ? CblasNoTrans : CblasTrans;
     if (single)
         cblas_sgemm(CblasRowMajor, form, CblasNoTrans, rows, n, depth, 1, a, stride, b, n,

@@ -213,7 +213,8 @@ static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 8    
         const int64_t row = first_row + j * row_step;
         if (row >= all_rows || column >= args.columns)
             continue;
-        two *place = (two *)((real *)args.out + (part * all_rows + row) * args.columns + column);
+        two *place =
+            (two *)((real *)args.out + (part * args.part_rows + row) * args.columns + column);
         two result = args.adds ? *place : two{};
         result.value[0] += sums[group][j / 2][j % 2 * 2];
         result.value[1] += sums[group][j / 2][j % 2 * 2 + 1];

@@ -1,5 +1,6 @@
 add_library(test_support OBJECT support.c dense_image.c lsq_cases.c lsq_support.c
-                                sparse_problems.c)
+                                ntf_cases.c ntf_support.c sparse_problems.c unmix_cases.c
+                                unmix_support.c)
 target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA m)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
@@ -36,3 +37,5 @@ add_library_test(multigrid DEVICES cpu checking cuda)
 add_library_test(image DEVICES cpu checking cuda)
 add_library_test(image_contract DEVICES cpu checking cuda)
 add_library_test(lsq DEVICES cpu checking cuda)
+add_library_test(ntf DEVICES cpu checking cuda INTERNAL)
+add_library_test(unmix DEVICES cpu checking cuda INTERNAL)

@@ -2,16 +2,6 @@
 #include "lsq_support.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-/* Ranks that share a core or a GPU are slow, and so is the checking back end. */
-static int case_count(int alone) {
-    const char *factor = getenv("PARHELION_TEST_EFFORT");
-    const bool is_slow =
-        lsq_ranks || parhelion_context_device(context) == PARHELION_DEVICE_CHECKING;
-    const int count = is_slow ? (alone + 7) / 8 : alone;
-    return factor ? (int)ceil(count * strtod(factor, NULL)) : count;
-}
 
 static lsq_result solve(const sparse_problem *problem, parhelion_method method) {
     parhelion_lsq_options options = lsq_options_of(problem, any_form());

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-parhelion_communicator *lsq_ranks;
-
 lsq_form any_form(void) {
     const int bits = pick(0, 7);
     return (lsq_form){bits & 1, bits & 2, bits & 4};
@@ -13,7 +11,7 @@ lsq_form any_form(void) {
 
 /* Some ranks get nothing. */
 static parhelion_range random_share(int total) {
-    const int size = lsq_ranks ? lsq_ranks->size : 1, rank = lsq_ranks ? lsq_ranks->rank : 0;
+    const int size = test_ranks ? test_ranks->size : 1, rank = test_ranks ? test_ranks->rank : 0;
     const int dice = pick(0, 1 << 20);
     parhelion_range share = {0, 0};
     for (int other = 0; other <= rank; other++) {
@@ -102,8 +100,8 @@ lsq_result execute_lsq(parhelion_lsq_plan *plan, const parhelion_lsq_options *op
     result.status = parhelion_lsq_execute(plan, &options->layout, &result.report);
     memcpy(result.x + x->offset[0] * sides, x->data,
            sizeof(double) * (size_t)(x->shape[0] * sides));
-    if (lsq_ranks)
-        assert_ok(lsq_ranks->all_reduce(lsq_ranks, result.x, count, PARHELION_SUM));
+    if (test_ranks)
+        assert_ok(test_ranks->all_reduce(test_ranks, result.x, count, PARHELION_SUM));
     return result;
 }
 

@@ -4,9 +4,6 @@
 
 #include "sparse_problems.h"
 
-/* That of `context`; the single one unless a suite sets it. */
-extern parhelion_communicator *lsq_ranks;
-
 typedef struct lsq_form {
     bool by_columns, wide_indices;
     bool sorted; /* each line, though repeats stay */

@@ -13,8 +13,18 @@ typedef struct block {
 } block;
 
 parhelion_context *context;
+parhelion_communicator *test_ranks;
 static block *blocks;
 static uint64_t state;
+
+/* Ranks that share a core or a GPU are slow, and so is the checking back end. */
+int case_count(int alone) {
+    const char *factor = getenv("PARHELION_TEST_EFFORT");
+    const bool is_slow =
+        test_ranks || parhelion_context_device(context) == PARHELION_DEVICE_CHECKING;
+    const int count = is_slow ? (alone + 7) / 8 : alone;
+    return factor ? (int)ceil(count * strtod(factor, NULL)) : count;
+}
 
 void *temporary(int64_t bytes) {
     block *added = calloc(1, sizeof *added + (size_t)bytes);

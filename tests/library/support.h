@@ -14,6 +14,12 @@
 
 extern parhelion_context *context;
 
+/* That of `context`, if it has several ranks. */
+extern parhelion_communicator *test_ranks;
+
+/* How many random cases to run where one rank alone would run this many. */
+int case_count(int alone);
+
 /* Opens the device that argv[1] names, and runs the tests that match argv[2], or all. Returns the
  * exit code, which is CTest's code for a skip if the device is a GPU that is not there. */
 int run_on_device(int argc, char **argv, const struct CMUnitTest *tests, int count);

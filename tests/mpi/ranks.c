@@ -3,6 +3,8 @@
  *     test_ranks cpu|checking|cuda host|nccl [TESTS] */
 #include "tests/mpi/ranks.h"
 #include "tests/library/lsq_support.h"
+#include "tests/library/ntf_cases.h"
+#include "tests/library/unmix_support.h"
 
 #include "core/machine.h"
 #include "parhelion_mpi.h"
@@ -58,8 +60,11 @@ static int run_suites(void) {
         failures = test_contexts();
         failures += test_regions();
         failures += test_shared_image();
-        lsq_ranks = &world;
+        test_ranks = &world;
         failures += _cmocka_run_group_tests("lsq", lsq_cases, (size_t)lsq_case_count, NULL, NULL);
+        failures += _cmocka_run_group_tests("ntf", ntf_cases, (size_t)ntf_case_count, NULL, NULL);
+        failures +=
+            _cmocka_run_group_tests("unmix", unmix_cases, (size_t)unmix_case_count, NULL, NULL);
         failures += test_exchanges();
         context->backend->leave(context->queue);
     } else {

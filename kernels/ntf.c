@@ -1,0 +1,383 @@
+/* HALS (Cichocki and Phan, 2009) with inner passes (Gillis and Glineur, 2012), and the
+ * extrapolation with restarts of Ang, Cohen, Gillis and Hien (2021). */
+#include "kernels/ntf.h"
+
+#include "shapes.h"
+
+#include <float.h>
+
+/* Neighbouring columns that one item takes. */
+enum { SPAN = TEAMS_SHARE_WORK ? 2 : 8 };
+
+#define EACH_OF_SPAN(l)                                                                            \
+    LANE_LOOP                                                                                      \
+    for (int l = 0; l < SPAN; l++)
+
+/* ---- Starts and results ---- */
+
+BODY uint64_t mixed(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
+    return bits ^ bits >> 31;
+}
+
+BODY bool is_live(const ph_factor_step *step, int row) {
+    return !step->live || step->live[row] > 0;
+}
+
+/* It depends on the row's global index, and so not on the ranks. */
+BODY double random_entry(const ph_factor_step *step, int64_t draw, int row, int r) {
+    const uint64_t place = ((uint64_t)(step->first_row + row) * PARHELION_MAX_AXES + step->axis) *
+                               PARHELION_MAX_COMPONENTS +
+                           r;
+    const uint64_t bits =
+        mixed(mixed(step->seed + draw) + (place + 1) * UINT64_C(0x9E3779B97F4A7C15));
+    return is_live(step, row) ? step->size * (double)((bits >> 40) + 1) * 0x1p-24 : 0;
+}
+
+BODY void randomise(const ph_factor_step *step, int row, int r) {
+    ph_set_real(step->plain, step->single, (int64_t)row * step->columns + r,
+                r < step->rank ? random_entry(step, 0, row, r) : 0);
+}
+
+BODY double copied(const ph_copy_args *args, int row, int r) {
+    const int64_t column = args->order ? args->order[r] : r;
+    return ph_real_at(args->from, args->from_single,
+                      row * args->from_strides[0] + column * args->from_strides[1]);
+}
+
+BODY void adopt(const ph_copy_args *args, int row) {
+    bool is_known = true;
+    for (int r = 0; r < args->rank; r++) {
+        const double value = copied(args, row, r);
+        is_known &= !isnan(value);
+        if (value < 0 || value > DBL_MAX)
+            atomic_max_u64(args->fault, ~((uint64_t)row * args->rank + r));
+    }
+    if (args->live && !is_known)
+        args->live[row] = 0;
+    for (int r = 0; args->to && is_known && r < args->rank; r++)
+        ph_set_real(args->to, args->to_single, row * args->to_stride + r,
+                    copied(args, row, r) * (args->scales ? args->scales[r] : 1));
+}
+
+BODY void emit(const ph_copy_args *args, int row, int r) {
+    const double scale = args->scales ? args->scales[r] : 1;
+    double value = scale > 0 ? copied(args, row, r) * scale : args->filler;
+    if (args->live && !(args->live[row] > 0))
+        value = args->scales ? 0 : args->filler;
+    ph_set_real(args->to, args->to_single, row * args->to_stride + r,
+                args->rounds ? (float)value : value);
+}
+
+MAP_KERNEL(randomise, ph_factor_step)
+LINE_KERNEL(adopt, ph_copy_args)
+MAP_KERNEL(emit, ph_copy_args)
+
+/* ---- Sums ---- */
+
+/* `count` terms along the last of the other axes. */
+BODY void reduce_run(const ph_reduce_args *args, bool single, int64_t row, int first, int count,
+                     int column, double *sums) {
+    const ph_other_axis *last = &args->others[args->count - 1];
+    const int64_t step = last->stride * args->columns;
+    const int64_t start = (row + first * last->stride) * args->columns + column;
+    if (!last->factor) {
+        UNROLL_BY_FOUR
+        for (int i = 0; i < count; i++)
+            EACH_OF_SPAN (l)
+                sums[l] += ph_real_at(args->contracted, single, start + i * step + l);
+        return;
+    }
+    UNROLL_BY_FOUR
+    for (int i = 0; i < count; i++)
+        EACH_OF_SPAN (l)
+            sums[l] +=
+                ph_real_at(args->contracted, single, start + i * step + l) *
+                ph_real_at(last->factor, single, (int64_t)(first + i) * args->columns + column + l);
+}
+
+BODY void reduce_chunk(const ph_reduce_args *args, bool single, int item, int span) {
+    const int chunk = item / args->length, index = item % args->length, column = span * SPAN;
+    const int last_length = args->others[args->count - 1].length;
+    const int end = (int)((int64_t)args->terms * (chunk + 1) / args->chunks);
+    double totals[SPAN] = {0};
+    for (int term = (int)((int64_t)args->terms * chunk / args->chunks); term < end;) {
+        const int first = term % last_length, count = PH_MIN(end - term, last_length - first);
+        double weights[SPAN], sums[SPAN] = {0};
+        EACH_OF_SPAN (l)
+            weights[l] = args->scale;
+        int64_t row = index * args->stride;
+        for (int other = args->count - 2, rest = term / last_length; other >= 0; other--) {
+            const ph_other_axis *axis = &args->others[other];
+            const int64_t at = rest % axis->length;
+            rest /= axis->length;
+            row += at * axis->stride;
+            if (axis->factor)
+                EACH_OF_SPAN (l)
+                    weights[l] *= ph_real_at(axis->factor, single, at * args->columns + column + l);
+        }
+        reduce_run(args, single, row, first, count, column, sums);
+        EACH_OF_SPAN (l)
+            totals[l] += weights[l] * sums[l];
+        term += count;
+    }
+    EACH_OF_SPAN (l)
+        args->out[(int64_t)item * args->columns + column + l] = totals[l];
+}
+
+BODY void reduce_any(const ph_reduce_args *args, int item, int span) {
+    if (args->single)
+        reduce_chunk(args, true, item, span);
+    else
+        reduce_chunk(args, false, item, span);
+}
+
+typedef struct totalling {
+    double *out;
+    const double *partial;
+    int chunks, count;
+} totalling;
+
+BODY void total_item(const totalling *args, int i) {
+    double sum = 0;
+    UNROLL_BY_FOUR
+    for (int64_t chunk = 0; chunk < args->chunks; chunk++)
+        sum += args->partial[chunk * args->count + i];
+    args->out[i] = sum;
+}
+
+BODY void mix(const ph_mix_args *args, int i, int r) {
+    double sum = 0;
+    UNROLL_BY_FOUR
+    for (int64_t j = 0; j < args->terms; j++)
+        sum += args->basis[(int64_t)i * args->out_stride + j * args->in_stride] *
+               ph_real_at(args->in, args->single, j * args->columns + r);
+    ph_set_real(args->out, args->single, (int64_t)i * args->columns + r, sum);
+}
+
+/* Items are the rows of both matrices of every chunk. */
+BODY void gram_chunk(const ph_factor_step *step, bool single, int item, int span) {
+    const int r = item % step->columns, chunk = item / step->columns / 2;
+    const void *factor = item / step->columns % 2 ? step->plain : step->ahead;
+    const int64_t end = (int64_t)step->length * (chunk + 1) / step->chunks * step->columns;
+    double sums[SPAN] = {0};
+    UNROLL_BY_FOUR
+    for (int64_t row = (int64_t)step->length * chunk / step->chunks * step->columns; row < end;
+         row += step->columns)
+        EACH_OF_SPAN (l)
+            sums[l] += ph_real_at(factor, single, row + r) *
+                       ph_real_at(factor, single, row + span * SPAN + l);
+    EACH_OF_SPAN (l)
+        step->partial_grams[(int64_t)item * step->columns + span * SPAN + l] = sums[l];
+}
+
+BODY void gram_any(const ph_factor_step *step, int item, int span) {
+    if (step->single)
+        gram_chunk(step, true, item, span);
+    else
+        gram_chunk(step, false, item, span);
+}
+
+BODY void combine(const ph_factor_step *step, int r, int q) {
+    const int size = step->columns * step->columns, place = r * step->columns + q;
+    double product = 1;
+    for (int axis = 0; axis < step->axes; axis++)
+        product *= axis == step->axis ? 1 : step->grams[2 * axis * size + place];
+    step->normal[place] = product;
+    /* A component this faint has died in some other factor. */
+    if (r == q)
+        step->normal[size + r] = product > 1e-40 ? 1 / product : 0;
+}
+
+MAP_KERNEL(reduce_any, ph_reduce_args)
+LINE_KERNEL(total_item, totalling)
+MAP_KERNEL(mix, ph_mix_args)
+MAP_KERNEL(gram_any, ph_factor_step)
+MAP_KERNEL(combine, ph_factor_step)
+
+static void reduce(ph_queue *queue, const ph_reduce_args *args) {
+    launch_reduce_any(queue, args, args->chunks * args->length, args->columns / SPAN);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes
+static void total(ph_queue *queue, double *out, const double *partial, int chunks, int count) {
+    const totalling args = {out, partial, chunks, count};
+    launch_total_item(queue, &args, count);
+}
+
+static void gram(ph_queue *queue, const ph_factor_step *step) {
+    launch_gram_any(queue, step, 2 * step->chunks * step->columns, step->columns / SPAN);
+}
+
+/* ---- A factor's update: each row is a small problem of its own, for one team ---- */
+
+enum { ROW_MEMBERS = 32 };
+
+/* Returns the sum of the squared changes. `slopes` is the row's products minus `normal` times it.
+ */
+BODY double descend(ph_team *team, const ph_factor_step *step, double *row, double *slopes) {
+    const double *inverses = step->normal + step->columns * step->columns;
+    double changes = 0;
+    for (int r = 0; r < step->rank; r++) {
+        const double before = row[r], change = PH_MAX(-before, slopes[r] * inverses[r]);
+        if (change == 0)
+            continue;
+        team_barrier(team);
+        TEAM_FOR (team, q, step->columns)
+            slopes[q] -= change * step->normal[r * step->columns + q];
+        TEAM_FOR (team, once, 1)
+            row[r] = before + change;
+        team_barrier(team);
+        changes += change * change;
+    }
+    return changes;
+}
+
+/* Lee and Seung's rule. An entry of zero could never grow again. */
+BODY double multiplied(double value, double product, double slope, double floor) {
+    return PH_MAX(product > 0 && product > slope ? value * (product / (product - slope)) : 0,
+                  floor);
+}
+
+BODY void update_row(ph_team *team, const ph_factor_step *step, int index, int part) {
+    (void)part;
+    const int64_t first = (int64_t)index * step->columns;
+    const double *products = step->products + first,
+                 *inverses = step->normal + step->columns * step->columns;
+    double *row = team->scratch, *slopes = row + step->columns;
+    TEAM_FOR (team, r, step->columns)
+        row[r] = ph_real_at(step->ahead, step->single, first + r);
+    team_barrier(team);
+    TEAM_FOR (team, q, step->columns) {
+        double sum = products[q];
+        UNROLL_BY_FOUR
+        for (int r = 0; r < step->rank; r++)
+            sum -= row[r] * step->normal[q * (TEAMS_SHARE_WORK ? 1 : step->columns) +
+                                         r * (TEAMS_SHARE_WORK ? step->columns : 1)];
+        slopes[q] = sum;
+    }
+    team_barrier(team);
+    double first_changes = 0;
+    for (int pass = 0; pass < step->passes; pass++) {
+        const double changes = descend(team, step, row, slopes);
+        first_changes = pass == 0 ? changes : first_changes;
+        if (changes <= 0.01 * first_changes)
+            break;
+    }
+    TEAM_FOR (team, r, step->rank) {
+        double before = ph_real_at(step->plain, step->single, first + r), value = row[r];
+        if (step->passes == 0)
+            value = multiplied(value, products[r], slopes[r],
+                               is_live(step, index) ? 1e-12 * step->size : 0);
+        /* The model does not change, but the dead factor gets a new direction to try. */
+        if (inverses[r] == 0)
+            before = value = random_entry(step, step->state->sweeps + 1, index, r);
+        ph_set_real(step->plain, step->single, first + r, value);
+        ph_set_real(step->ahead, step->single, first + r,
+                    PH_MAX(0.0, value + step->state->beta * (value - before)));
+    }
+}
+
+TEAM_KERNEL(update_row, ph_factor_step, ROW_MEMBERS)
+
+static void update(ph_queue *queue, const ph_factor_step *step) {
+    if (step->length > 0)
+        launch_update_row(queue, step, ph_teams_of(step->length, 1, 2 * step->columns, 0));
+}
+
+/* ---- The end of a sweep. Its model is the last factor's `plain`, and the others' `ahead`. ---- */
+
+BODY void estimate_entry(const ph_factor_step *step, int row, int r, double *totals) {
+    const int size = step->columns * step->columns,
+              beyond = (row - step->length) * step->columns + r;
+    const int64_t place = (int64_t)row * step->columns + r;
+    if (row < step->length)
+        totals[0] += step->products[place] * ph_real_at(step->plain, step->single, place);
+    else
+        totals[1] += step->normal[beyond] * step->grams[(2 * step->axis + 1) * size + beyond];
+}
+
+BODY void adapt_extrapolation(ph_fit_state *state) {
+    if (state->restarts) {
+        state->beta_limit = state->beta;
+        state->beta /= 1.5;
+    } else {
+        state->beta_limit = fmin(1.0, 1.01 * state->beta_limit);
+        state->beta = fmin(state->beta_limit, 1.05 * state->beta);
+    }
+}
+
+BODY void judge(const ph_settle_args *args, int item) {
+    /* Rounding can keep the error from ever being calm. */
+    enum { CALM_SWEEPS = 5, PATIENCE = 40 };
+    (void)item;
+    ph_fit_state *state = args->state;
+    state->restarts = state->improves = false;
+    if (state->verdict != PH_FIT_GOES_ON)
+        return;
+    const double squares = args->is_explicit ? state->sums[0] * args->inverse_squares
+                                             : args->squares - 2 * state->sums[0] + state->sums[1];
+    const double error = sqrt(squares < 0 ? 0 : squares);
+    state->calm_sweeps =
+        fabs(error - state->error) < state->tolerance * error ? state->calm_sweeps + 1 : 0;
+    state->restarts = !(error <= state->error);
+    state->improves = error < state->best;
+    state->error = error;
+    state->best = fmin(state->best, error);
+    state->history[state->recorded++] = state->best;
+    state->sweeps++;
+    if (state->tolerance == 0 || error < state->mark * (1 - state->tolerance)) {
+        state->mark = error;
+        state->marked_sweep = state->sweeps;
+    }
+    adapt_extrapolation(state);
+    if (error < state->least)
+        state->verdict = PH_FIT_TOO_FINE;
+    else if (error <= state->target || state->calm_sweeps >= CALM_SWEEPS ||
+             state->sweeps - state->marked_sweep >= PATIENCE)
+        state->verdict = PH_FIT_CONVERGED;
+    else if (state->sweeps >= state->max_sweeps)
+        state->verdict = PH_FIT_AT_LIMIT;
+}
+
+/* After the factors' rows come those of each axis's Gram matrix. */
+BODY void settle(const ph_settle_args *args, int row, int r) {
+    const int64_t place = (int64_t)row * args->columns + r;
+    if (row >= args->rows) {
+        const int size = args->columns * args->columns,
+                  beyond = (int)(place - (int64_t)args->rows * args->columns);
+        double *ahead = args->grams + beyond / size * 2 * size + beyond % size;
+        if (args->state->restarts)
+            *ahead = ahead[size];
+        return;
+    }
+    const double plain = ph_real_at(args->plain, args->single, place);
+    const bool is_last = row >= args->last_first && row < args->last_end;
+    if (args->state->improves)
+        ph_set_real(args->best, args->single, place,
+                    is_last ? plain : ph_real_at(args->ahead, args->single, place));
+    if (args->state->restarts)
+        ph_set_real(args->ahead, args->single, place, plain);
+}
+
+REDUCE_KERNEL(estimate_entry, ph_factor_step, 2, 0)
+LINE_KERNEL(judge, ph_settle_args)
+MAP_KERNEL(settle, ph_settle_args)
+
+static void estimate(ph_queue *queue, const ph_factor_step *step, double *sums) {
+    launch_estimate_entry(queue, step, step->length + step->columns, step->columns, sums);
+}
+
+PH_TABLE ph_ntf_kernels ph_ntf_table = {.randomise = launch_randomise,
+                                        .adopt = launch_adopt,
+                                        .emit = launch_emit,
+                                        .reduce = reduce,
+                                        .total = total,
+                                        .mix = launch_mix,
+                                        .gram = gram,
+                                        .combine = launch_combine,
+                                        .update = update,
+                                        .estimate = estimate,
+                                        .judge = launch_judge,
+                                        .settle = launch_settle};

@@ -31,6 +31,7 @@ endfunction()
 
 add_timer(image)
 add_timer(lsq)
+add_timer(ntf)
 add_timer(photograph)
 add_timer(unmix)
 add_timer(plain_ntf)

@@ -1,11 +1,9 @@
 #include "cube.h"
 
-#include "tile.h"
-
+#include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 /* The API tells only whether so much would fit, so this bisects. */
 static int64_t device_bytes_free(parhelion_context *context) {
@@ -22,9 +20,8 @@ static int64_t device_bytes_free(parhelion_context *context) {
 static double bytes_used(parhelion_context *context) {
     if (parhelion_context_device(context) == PARHELION_DEVICE_CUDA)
         return -(double)device_bytes_free(context);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return 1024 * (double)usage.ru_maxrss;
+    struct mallinfo2 heap = mallinfo2();
+    return (double)(heap.uordblks + heap.hblkhd);
 }
 
 static void build_row(const spectral_tile *tile, int64_t row, image_shape shape, double missing,
@@ -104,7 +101,8 @@ timed_cube cube_create(timer_options *options, timer_settings *settings) {
     parhelion_type type = read_precision(settings);
     double missing = settings_number(settings, "missing", 0);
     bool as_matrix = settings_number(settings, "matrix", 0) != 0;
-    timed_cube cube = {.pixels = shape.height * shape.width,
+    timed_cube cube = {.tile = tile,
+                       .pixels = shape.height * shape.width,
                        .bands = shape.channels,
                        .tensor_bytes = (int64_t)settings_number(settings, "tensor_bytes", 0),
                        .pinned = settings_number(settings, "pinned", 1) != 0};
@@ -117,7 +115,6 @@ timed_cube cube_create(timer_options *options, timer_settings *settings) {
         as_matrix ? allocate(&cube, type, 2, (int64_t[]){cube.pixels, cube.bands})
                   : allocate(&cube, type, 3, (int64_t[]){shape.height, shape.width, cube.bands});
     fill(&cube, &tile, shape, missing);
-    free(tile.values);
     return cube;
 }
 
@@ -137,4 +134,5 @@ void cube_destroy(timed_cube *cube) {
     else if (cube->tensor_bytes != 0)
         free(cube->tensor.array.data);
     resident_destroy(&cube->resident);
+    free(cube->tile.values);
 }

@@ -11,9 +11,11 @@
 
 #include "resident.h"
 #include "settings.h"
+#include "tile.h"
 
 typedef struct timed_cube {
     resident_arrays resident;
+    spectral_tile tile; /* kept, so that freeing it does not count as memory saved */
     parhelion_tensor tensor;
     int64_t pixels, bands, bytes, tensor_bytes;
     bool pinned;
@@ -24,7 +26,7 @@ typedef struct timed_cube {
 timed_cube cube_create(timer_options *options, timer_settings *settings);
 /* An array on the device in the cube's precision, with `depth` values for each pixel. */
 parhelion_array cube_pixel_array(timed_cube *cube, int64_t depth);
-/* The device memory that is in use now, over the cube's size. On the CPU it is the peak so far. */
+/* The device memory that is in use now, over the cube's size. */
 double cube_memory_ratio(const timed_cube *cube);
 void cube_destroy(timed_cube *cube);
 

@@ -8,7 +8,7 @@ add_executable(parhelion_program
     session.c monitor.c targets.c division.c output.c
     image.c image_keys.c image_problem.c image_memory.c image_frames.c image_outcome.c
     lsq.c lsq_keys.c lsq_problem.c lsq_part.c
-    spectral.c spectral_results.c)
+    spectral.c spectral_results.c ntf.c ntf_keys.c ntf_model.c unmix.c unmix_keys.c)
 set_target_properties(parhelion_program PROPERTIES OUTPUT_NAME parhelion)
 target_link_libraries(parhelion_program PRIVATE
     parhelion_io parhelion_mpi parhelion_reference PkgConfig::YAML Threads::Threads)

@@ -10,7 +10,7 @@
 
 #define FIELD(name) offsetof(job, name)
 
-const task *const tasks[] = {&image_task, &lsq_task, NULL};
+const task *const tasks[] = {&image_task, &lsq_task, &ntf_task, &unmix_task, NULL};
 
 const key job_keys[] = {
     {"task", &text_value, FIELD(task_name), .required = true, .meaning = "The task to run."},
@@ -22,7 +22,7 @@ const key job_keys[] = {
                 "same job ends the run at once, and any other is refused. An input is never "
                 "replaced."},
     {"output_range", &range_value, FIELD(output_range),
-     .default_note = "the range of 8- or 16-bit data",
+     .default_note = "the range of 8- or 16-bit data in image; [0, 1] in unmix",
      .meaning = "The values that a PNG output shows as black and white."},
     {"output_bits", &choice_value, FIELD(output_bits), "auto",
      .choices = (const char *const[]){"auto", "8", "16", NULL},
@@ -37,11 +37,13 @@ const key job_keys[] = {
                 "ranks has a GPU of its own."},
     {"precision", &choice_value, FIELD(precision), "auto",
      .choices = (const char *const[]){"auto", "float32", "float64", NULL},
-     .meaning = "The type of the stored result. `image` and `lsq` always compute in float64, and "
-                "store that by default."},
+     .meaning =
+         "The type of the stored result. `image` and `lsq` always compute in float64, and "
+         "store that by default. `ntf` and `unmix` also compute in it, and default to float32."},
     {"compare", &choice_value, FIELD(compare), "none",
      .choices = (const char *const[]){"none", "petsc", NULL},
-     .meaning = "Also solve the problem with PETSc, and report the difference."},
+     .meaning = "Also solve the problem with PETSc, or have it recompute the error of `ntf` or "
+                "`unmix`, and report the difference."},
     {"compare_tolerance", &optional_limit_value, FIELD(compare_tolerance),
      .default_note = "1e-5; 1e-3 for float32",
      .meaning = "The relative difference, in the 2-norm, above which the comparison fails."},

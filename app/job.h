@@ -18,7 +18,7 @@ typedef struct task {
     parhelion_status (*run)(session *run, summary *facts, failure *why);
 } task;
 
-extern const task image_task, lsq_task;
+extern const task image_task, lsq_task, ntf_task, unmix_task;
 extern const task *const tasks[]; /* ends with NULL */
 
 /* Fails with the list of tasks. */

@@ -122,7 +122,7 @@ parhelion_status tensor_open(const array_spec *spec, bool sizes_vary, tensor_inp
     for (int axis = AXIS_Y; axis <= AXIS_X; axis++)
         frames->shape.length[axis] = source_file_of(frames, 0)->seen.shape.length[axis];
     input->header = whole_header(frames);
-    input->bands = input->header.shape[input->header.axes - 1];
+    input->bands = frames->shape.length[frames->shape.has[AXIS_C] ? AXIS_C : AXIS_X];
     count_pixels(input);
     return PARHELION_OK;
 }

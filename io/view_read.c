@@ -3,13 +3,13 @@
 
 #include "io/view.h"
 
-static int64_t band(const view *seen, int64_t channel) {
-    return seen->spec->bands.count ? (int64_t)seen->spec->bands.items[channel] : channel;
+static int64_t band(number_list bands, int64_t channel) {
+    return bands.count ? (int64_t)bands.items[channel] : channel;
 }
 
 /* A frame's index along t, or along an axis that is folded into it. */
 static int64_t frame_index(const view *seen, int64_t frame, int position) {
-    if (seen->folded_axes == 0 || frame == 0)
+    if (seen->folded_axes == 0 || position < 0)
         return frame;
     return frame / element_count(seen->folded_axes - position, seen->lengths + position + 1) %
            seen->lengths[position];
@@ -34,7 +34,7 @@ slab view_slab(const view *seen, const frame_rows *wanted) {
     if (seen->spec->bands.count) {
         int64_t lowest = INT64_MAX, highest = 0;
         for (int64_t channel = 0; channel < seen->spec->bands.count; channel++) {
-            const int64_t index = band(seen, channel);
+            const int64_t index = band(seen->spec->bands, channel);
             lowest = index < lowest ? index : lowest;
             highest = index > highest ? index : highest;
         }
@@ -48,6 +48,11 @@ static double divisor(const view *seen, parhelion_type type) {
     return divides && seen->stored.integer_maximum > 0 ? seen->stored.integer_maximum : 1;
 }
 
+static bool keeps_values(const view *seen, parhelion_type type) {
+    return type == seen->stored.header.type && !view_is_scaled(seen) && !seen->nodata.count &&
+           !seen->stored.has_alpha && divisor(seen, type) == 1;
+}
+
 bool view_is_direct(const view *seen, parhelion_type type) {
     const array_spec *spec = seen->spec;
     const int *position = seen->position;
@@ -56,11 +61,9 @@ bool view_is_direct(const view *seen, parhelion_type type) {
     const bool in_order = is_column || (position[AXIS_Y] <= last_of_pixel &&
                                         (position[AXIS_C] < 0 || last_of_pixel < position[AXIS_C]));
     const bool same_places =
-        in_order && !spec->reshape.count && !spec->bands.count && !seen->stored.has_alpha &&
+        in_order && !spec->reshape.count && !spec->bands.count &&
         !(seen->stored.whole_rows && (position[AXIS_Y] > 0 || spec->window[AXIS_X].count));
-    const bool same_values = type == seen->stored.header.type && !view_is_scaled(seen) &&
-                             !seen->nodata.count && divisor(seen, type) == 1;
-    return same_places && same_values;
+    return same_places && keeps_values(seen, type);
 }
 
 /* Where the wanted rows lie in their slab, in elements. */
@@ -121,7 +124,25 @@ static double opacity(const view *seen, const void *stored_values, int64_t pixel
     return element_get(stored_values, type, pixel_at + seen->lengths[seen->axes - 1] - 1);
 }
 
-void view_convert(const view *seen, const void *stored_values, const frame_rows *wanted) {
+/* Inlined for each size, it is several times faster than converting, which matters for cubes. */
+__attribute__((always_inline)) static inline void
+move_values(const view *seen, const char *stored_values, const frame_rows *wanted, int64_t size) {
+    const placement where = place(seen, wanted);
+    const int64_t width = seen->shape.length[AXIS_X], channels = seen->shape.length[AXIS_C];
+    const int64_t step = where.stride[AXIS_C] * size;
+    const number_list bands = seen->spec->bands;
+    char *to = wanted->values;
+    for (int64_t y = 0; y < wanted->rows; y++) {
+        for (int64_t x = 0; x < width; x++) {
+            const char *pixel = stored_values + size * (where.origin + y * where.stride[AXIS_Y] +
+                                                        x * where.stride[AXIS_X]);
+            for (int64_t c = 0; c < channels; c++, to += size)
+                memcpy(to, pixel + band(bands, c) * step, (size_t)size);
+        }
+    }
+}
+
+static void convert_values(const view *seen, const void *stored_values, const frame_rows *wanted) {
     const placement where = place(seen, wanted);
     const int64_t width = seen->shape.length[AXIS_X], channels = seen->shape.length[AXIS_C];
     const double divide_by = divisor(seen, wanted->type);
@@ -133,11 +154,25 @@ void view_convert(const view *seen, const void *stored_values, const frame_rows 
             if (wanted->alpha)
                 element_set(wanted->alpha, seen->stored.header.type, pixel, alpha);
             for (int64_t c = 0; c < channels; c++) {
-                const double value =
-                    true_value(seen, stored_values, at + band(seen, c) * where.stride[AXIS_C]);
+                const double value = true_value(
+                    seen, stored_values, at + band(seen->spec->bands, c) * where.stride[AXIS_C]);
                 element_set(wanted->values, wanted->type, pixel * channels + c,
                             unknown ? NAN : value / divide_by);
             }
         }
     }
+}
+
+void view_convert(const view *seen, const void *stored_values, const frame_rows *wanted) {
+    const int64_t size = parhelion_type_size(wanted->type);
+    if (!keeps_values(seen, wanted->type) || seen->spec->order == ORDER_F || wanted->alpha)
+        convert_values(seen, stored_values, wanted);
+    else if (size == 1)
+        move_values(seen, stored_values, wanted, 1);
+    else if (size == 2)
+        move_values(seen, stored_values, wanted, 2);
+    else if (size == 4)
+        move_values(seen, stored_values, wanted, 4);
+    else
+        move_values(seen, stored_values, wanted, 8);
 }

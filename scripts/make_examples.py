@@ -1,10 +1,14 @@
 #!/usr/bin/env python3
 """Makes the inputs of the jobs in configs/, and their pictures in docs/.
 
+    scripts/make_examples.py [INDIAN_PINES.h5]
+
+The whole scene is needed only to crop it again.
 Needs NumPy, Pillow and h5py, and the program in build/.
 """
 
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +19,7 @@ from PIL import Image, ImageDraw
 
 ROOT = Path(__file__).resolve().parents[1]
 CONFIGS = ROOT / "configs"
+PROGRAM = ROOT / "build/bin/parhelion"
 
 
 def scratched(photo: Image.Image) -> Image.Image:
@@ -83,17 +88,54 @@ def write_surface_input(path: Path, radius: int = 32) -> None:
         file["A"].attrs["shape"] = len(pairs), len(heights)
 
 
+def write_spectral_input(scene: Path, path: Path) -> None:
+    with h5py.File(scene) as whole, h5py.File(path, "w") as file:
+        radiance = whole["radiance"]
+        crop = file.create_dataset(
+            "radiance",
+            data=radiance[60:124, 60:124],
+            chunks=(64, 64, 20),
+            shuffle=True,
+            compression=9,
+            track_times=False,
+        )
+        crop.attrs["credit"] = radiance.attrs["credit"]
+
+
+def run_job(job: str, output: Path) -> Path:
+    subprocess.run([PROGRAM, "run", CONFIGS / f"{job}.yaml", f"output={output}"], check=True)
+    return output
+
+
+def draw_side_by_side(name: str, panels: list[Image.Image]) -> None:
+    gap = 8
+    step = panels[0].width + gap
+    picture = Image.new("RGB", (len(panels) * step - gap, panels[0].height), "white")
+    for index, panel in enumerate(panels):
+        picture.paste(panel, (index * step, 0), panel.convert("RGBA"))
+    picture.save(ROOT / f"docs/images/{name}.jpg", quality=85, optimize=True)
+
+
 def draw_before_and_after(job: str, before: Image.Image) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "after.png")
-        program = ROOT / "build/bin/parhelion"
-        subprocess.run([program, "run", CONFIGS / f"{job}.yaml", f"output={output}"], check=True)
-        after = Image.open(output).convert("RGB")
-    gap = 8
-    picture = Image.new("RGB", (2 * before.width + gap, before.height), "white")
-    picture.paste(before, (0, 0), before.convert("RGBA"))
-    picture.paste(after, (before.width + gap, 0))
-    picture.save(ROOT / f"docs/images/{job}.jpg", quality=85, optimize=True)
+        after = Image.open(run_job(job, Path(folder, "after.png"))).convert("RGB")
+    draw_side_by_side(job, [before, after])
+
+
+def draw_spectral_results() -> None:
+    bands = [49, 27, 18]  # near infrared, red and green
+    with tempfile.TemporaryDirectory() as folder:
+        abundances = Image.open(run_job("unmix", Path(folder, "unmix.png"))).convert("RGB")
+        with h5py.File(run_job("ntf", Path(folder, "ntf.h5"))) as file:
+            factors = [file[f"factor_{axis}"][:] for axis in range(3)]
+            model = np.einsum("r,yr,xr,cr->yxc", file["weights"][:], *factors)[..., bands]
+    with h5py.File(CONFIGS / "indian_pines.h5") as file:
+        scene = file["radiance"][:][..., bands]
+    black, white = np.percentile(scene, [1, 99], axis=(0, 1))
+    levels = (255 * ((cube - black) / (white - black)).clip(0, 1) for cube in (scene, model))
+    panels = [*(Image.fromarray(level.astype(np.uint8)) for level in levels), abundances]
+    large = [panel.resize((256, 256), Image.Resampling.NEAREST) for panel in panels]
+    draw_side_by_side("spectral", large)
 
 
 def main() -> None:
@@ -105,10 +147,13 @@ def main() -> None:
     layer = patch_layer(astronaut, coffee.size)
     write_poisson_input(layer, CONFIGS / "patch.h5")
     write_surface_input(CONFIGS / "surface.h5")
+    if len(sys.argv) > 1:
+        write_spectral_input(Path(sys.argv[1]), CONFIGS / "indian_pines.h5")
 
     draw_before_and_after("smooth", coffee)
     draw_before_and_after("fill", damaged)
     draw_before_and_after("poisson", Image.alpha_composite(coffee.convert("RGBA"), layer))
+    draw_spectral_results()
 
 
 if __name__ == "__main__":

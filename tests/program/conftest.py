@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 import yaml
 from files import AS_READ, folder_contents, load
+from tensors import spectral_runner
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("PARHELION_PROGRAM", ROOT / "build/bin/parhelion")).resolve()
@@ -50,12 +51,22 @@ def root():
 
 
 @pytest.fixture(scope="session")
-def real_matrices(root):
-    """A folder of public matrices that is not part of the checkout, but within or beside it."""
-    for folder in (root / "shared/data/sparse", root.parent / "shared/data/sparse"):
+def real_data(root):
+    """A folder of public data that is not part of the checkout, but within or beside it."""
+    for folder in (root / "shared/data", root.parent / "shared/data"):
         if folder.is_dir():
             return folder
     return pytest.skip("no shared/data")
+
+
+@pytest.fixture(scope="session")
+def real_matrices(real_data):
+    return real_data / "sparse"
+
+
+@pytest.fixture(scope="session")
+def real_spectra(real_data):
+    return real_data / "spectral"
 
 
 @pytest.fixture(scope="session")
@@ -175,3 +186,15 @@ def read(run):
         return load()
 
     return read_array
+
+
+@pytest.fixture
+def ntf(run):
+    """ntf(tensor, *words, **keys) returns the summary and the arrays of the output."""
+    return spectral_runner(run, "ntf", "tensor")
+
+
+@pytest.fixture
+def unmix(run):
+    """The same for unmix(cube, *words, **keys)."""
+    return spectral_runner(run, "unmix", "cube")

@@ -66,3 +66,17 @@ def test_a_surface_is_recovered_from_its_steps(run, configs, device):
 
     assert (summary["structure"], summary["method"]) == ("M-matrix", "multigrid")
     assert np.abs(load() - (heights - heights.mean())).mean() < 0.05
+
+
+def test_higher_ranks_fit_the_scene_better(run, configs, device):
+    summary = run("run", configs / "ntf.yaml", "output=x.h5", f"device={device}").summary
+    assert summary["compared_ranks"] == [4, 8, 16]
+    assert summary["errors"] == sorted(summary["errors"], reverse=True)
+    assert summary["error"] < 0.05
+    assert summary["compression"] > 150
+
+
+def test_three_materials_explain_the_scene(run, configs, device):
+    summary = run("run", configs / "unmix.yaml", "output=x.h5", f"device={device}").summary
+    assert summary["error"] < 0.065
+    assert load(name="abundances").sum(axis=2) == pytest.approx(1, abs=1e-5)

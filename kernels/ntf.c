@@ -335,7 +335,7 @@ BODY void judge(const ph_settle_args *args, int item) {
     if (error < state->least)
         state->verdict = PH_FIT_TOO_FINE;
     else if (error <= state->target || state->calm_sweeps >= CALM_SWEEPS ||
-             state->sweeps - state->marked_sweep >= PATIENCE)
+             (state->sweeps - state->marked_sweep >= PATIENCE && error < 1.05 * state->best))
         state->verdict = PH_FIT_CONVERGED;
     else if (state->sweeps >= state->max_sweeps)
         state->verdict = PH_FIT_AT_LIMIT;

@@ -16,6 +16,7 @@ typedef struct ntf_solver {
     parhelion_ntf_options task;
     parhelion_ntf_plan *plan;
     parhelion_ntf_report report;
+    setting_list sweeps, targets;
     int seeds;
     bool wants_features, wants_history;
     int64_t bytes_written;
@@ -85,13 +86,13 @@ static void time_seeds(ntf_solver *solver) {
     }
 }
 
-static void time_rank(ntf_solver *solver, const setting_list *sweeps, const setting_list *targets) {
+static void time_rank(ntf_solver *solver) {
     int arrays_before = solver->cube.resident.count;
     allocate_results(solver);
-    for (int i = 0; i < sweeps->count; i++)
-        for (int j = 0; j < targets->count; j++) {
-            solver->task.max_iterations = (int64_t)sweeps->values[i];
-            solver->task.target_error = targets->values[j];
+    for (int i = 0; i < solver->sweeps.count; i++)
+        for (int j = 0; j < solver->targets.count; j++) {
+            solver->task.max_iterations = (int64_t)solver->sweeps.values[i];
+            solver->task.target_error = solver->targets.values[j];
             time_seeds(solver);
         }
     resident_release(&solver->cube.resident, arrays_before);
@@ -102,8 +103,8 @@ int main(int argc, char **argv) {
     parhelion_ntf_options *task = &solver.task;
     timer_settings settings = settings_start(argc, argv, &solver.options);
     setting_list ranks = settings_list(&settings, "rank", 32);
-    setting_list sweeps = settings_list(&settings, "sweeps", (double)task->max_iterations);
-    setting_list targets = settings_list(&settings, "target", task->target_error);
+    solver.sweeps = settings_list(&settings, "sweeps", (double)task->max_iterations);
+    solver.targets = settings_list(&settings, "target", task->target_error);
     task->tolerance = settings_number(&settings, "tolerance", task->tolerance);
     task->compress = settings_number(&settings, "compress", task->compress) != 0;
     solver.seeds = (int)settings_number(&settings, "seeds", 1);
@@ -117,7 +118,7 @@ int main(int argc, char **argv) {
     task->tensor_bytes = solver.cube.tensor_bytes;
     for (int i = 0; i < ranks.count; i++) {
         task->rank = (int)ranks.values[i];
-        time_rank(&solver, &sweeps, &targets);
+        time_rank(&solver);
     }
     cube_destroy(&solver.cube);
     timer_stop(&solver.options);

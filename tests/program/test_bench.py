@@ -3,9 +3,12 @@
 import re
 import subprocess
 import sys
+from collections import defaultdict
+from importlib.util import find_spec
 
 import pytest
 from conftest import MPI_SETTINGS
+from files import noise, save
 
 
 @pytest.fixture
@@ -16,17 +19,22 @@ def build(program):
 
 
 @pytest.fixture
-def bench(root, monkeypatch):
+def bench(root, monkeypatch, tmp_path):
     """bench(build, *words) returns the exit status, and the notes and checks of each case."""
     for name, value in MPI_SETTINGS.items():
         monkeypatch.setenv(name, value)
+    cube = tmp_path / "cube.h5"
+    save(cube, cube=noise(12, 10, 3) @ noise(3, 20) + 0.1 * noise(12, 10, 20))
 
     def run_bench(build, *words):
         command = [sys.executable, "-B", root / "bench/run", "--build", build, *words]
-        small = ["--size", "33x71", "--repeats", "1", "--ranks", "3"]
+        small = ["--size", "33x71", "--repeats", "1", "--ranks", "3", "--cube", cube]
         done = subprocess.run([*command, *small], stdout=subprocess.PIPE, text=True)
         rows = [line.strip("| ").split("|") for line in done.stdout.splitlines()[2:]]
-        return done.returncode, {row[0].strip(): "".join(row[-2:]) for row in rows}
+        remarks = defaultdict(str)
+        for row in rows:
+            remarks[row[0].strip()] += "".join(row[-2:])
+        return done.returncode, dict(remarks)
 
     return run_bench
 
@@ -68,6 +76,35 @@ def test_lsmr_is_checked_on_every_matrix(bench, build, device):
         assert device == "cuda" or "difference" in rows[f"{matrix} 33x71"]
 
 
+def has_baseline(device):
+    return device == "cpu" or find_spec("cupy") is not None
+
+
+def test_a_sweep_of_ntf_and_its_peers_are_checked(bench, build, device):
+    shapes = ["--bands", "7", "45", "--components", "3", "5"]
+    status, rows = bench(build, "--device", device, "--case", "ntf-sweep", *shapes)
+    assert status == 0, rows
+    assert "plain C's step" in rows["33x71x7 rank 3, a sweep"]
+    assert re.search(r"memory.*reported error", rows["33x71x45 rank 5, a sweep"])
+    assert ("baseline's estimate" in rows["33x71x45 rank 5, a sweep"]) == has_baseline(device)
+
+
+def test_ntf_counts_the_seeds_that_reach_an_error(bench, build, device):
+    words = ["--error", "0.3", "1e-3", "--components", "2", "--seeds", "2", "--patience", "0.1"]
+    status, rows = bench(build, "--device", device, "--case", "ntf-error", *words)
+    assert status == 0, rows
+    assert re.search(r"2 of 2 seeds.*reported error", rows["10x12x20 rank 2, to 0.3"])
+    assert "0 of 2 seeds" in rows["10x12x20 rank 2, to 0.001"]
+    assert ("reported error" in rows["33x71x20 rank 2, equal error"]) == has_baseline(device)
+
+
+def test_unmix_is_checked_against_nnls(bench, build, device):
+    status, rows = bench(build, "--device", device, "--case", "unmix")
+    assert status == 0, rows
+    for materials in (5, 16):
+        assert "difference of fits" in rows[f"33x71x20, {materials} materials"]
+
+
 def test_ranks_share_a_frame_beside_petsc(bench, build, built_in):
     status, rows = bench(build, "--device", "cpu", "--case", "multigrid-ranks")
     assert status == 0, rows
@@ -82,6 +119,8 @@ def test_ranks_share_a_frame_beside_petsc(bench, build, built_in):
         ("multigrid-huge", "photograph", "wls 33x71, from uint8"),
         ("lsq-multigrid --matrix disc", "lsq", "disc 33x71"),
         ("lsmr --matrix image", "lsq", "image 33x71"),
+        ("ntf-sweep --bands 20 --components 5 --peer", "ntf", "33x71x20 rank 5, a sweep"),
+        ("unmix --components 5", "unmix", "33x71x20, 5 materials"),
     ],
 )
 def test_a_wrong_answer_fails(bench, build, tmp_path, case, name, row):

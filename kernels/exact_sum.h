@@ -1,4 +1,4 @@
-/* For kernels that are compiled without fused multiply-add. */
+/* A term that is a product needs a file that is compiled without fused multiply-add. */
 #ifndef PH_EXACT_SUM_H
 #define PH_EXACT_SUM_H
 

@@ -1,6 +1,6 @@
 #include "kernels/keys.h"
 
-#include "shapes.h"
+#include "kernels/exact_sum.h"
 
 /* ---- Lists ---- */
 
@@ -195,19 +195,38 @@ BODY void take_arrivals(const ph_return_args *args, int first, int part) {
     if (first > 0 && args->targets[args->order[first - 1]] == target)
         return;
     double *item = &args->items[(int64_t)target * args->width + part];
-    double sum = args->adds ? *item : 0;
+    double sum = args->adds ? *item : 0, lost = 0;
     for (int k = first; k < args->count && args->targets[args->order[k]] == target; k++)
-        sum += args->arrived[(int64_t)args->order[k] * args->width + part];
+        add_exactly(&sum, &lost, args->arrived[(int64_t)args->order[k] * args->width + part]);
     *item = sum;
+    if (args->lost)
+        args->lost[item - args->items] += lost;
+}
+
+typedef struct addition {
+    double *to;
+    const double *from;
+    int64_t width;
+} addition;
+
+BODY void add_item(const addition *args, int item, int part) {
+    args->to[item * args->width + part] += args->from[item * args->width + part];
 }
 
 LINE_KERNEL(sum_slot, summing)
+MAP_KERNEL(add_item, addition)
 MAP_KERNEL(take_arrivals, ph_return_args)
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes
 static void sum(ph_queue *queue, const ph_keyed_sum *terms, double *out, int slots) {
     const summing args = {*terms, out};
     launch_sum_slot(queue, &args, slots);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes
+static void add(ph_queue *queue, double *to, const double *from, int count, int width) {
+    const addition args = {to, from, width};
+    launch_add_item(queue, &args, count, width);
 }
 
 static void take_back(ph_queue *queue, const ph_return_args *args) {
@@ -227,4 +246,5 @@ PH_TABLE ph_keys_kernels ph_keys_table = {.enumerate = enumerate,
                                           .list_runs = launch_list_run,
                                           .localise = launch_localise,
                                           .sum = sum,
+                                          .add = add,
                                           .take_back = take_back};

@@ -52,6 +52,7 @@ typedef struct ph_return_args {
     int width;
     bool adds; /* or replaces */
     double *items;
+    double *lost; /* unless NULL, gains what rounding takes from each sum */
 } ph_return_args;
 
 typedef struct ph_keys_kernels {
@@ -78,6 +79,7 @@ typedef struct ph_keys_kernels {
     void (*localise)(ph_queue *queue, const ph_localise_args *args, int count);
 
     void (*sum)(ph_queue *queue, const ph_keyed_sum *terms, double *out, int slots);
+    void (*add)(ph_queue *queue, double *to, const double *from, int count, int width);
     void (*take_back)(ph_queue *queue, const ph_return_args *args);
 } ph_keys_kernels;
 

@@ -31,6 +31,33 @@ BODY void multiply(const ph_krylov_args *args, int line) {
     args->u[line] = product_at(args, line);
 }
 
+BODY void square(const ph_krylov_args *args, int i) {
+    args->u[i] = args->in ? args->in[i] * args->in[i] : 1;
+}
+
+BODY void find_diagonal(const ph_krylov_args *args, int row) {
+    args->u[row] = 0;
+    for (int entry = args->lines.starts[row]; entry < args->lines.starts[row + 1]; entry++)
+        if (args->lines.indices[entry] == row)
+            args->u[row] = args->lines.values[entry];
+}
+
+BODY void test_column(const ph_column_test *test, int column, double *totals) {
+    const double square = test->squares[column] + test->damping_squared;
+    const double size = square * test->x + sqrt(square) * test->residual;
+    if (square <= test->least_square || size == 0)
+        return;
+    const double ratio = test->gradient[column] / size;
+    totals[0] += ratio * ratio;
+    totals[1] += ratio * ratio / size;
+}
+
+/* Returns whether the estimates give no reason to go on. */
+BODY bool ends(ph_krylov_state *state, double excess) {
+    state->passed = excess <= MARGIN && state->gradient <= state->gradient_goal;
+    return ++state->iterations >= state->max_iterations || state->passed || isnan(excess);
+}
+
 /* ---- LSMR. An iteration reads each form of A once, and moves 3 m + 9 n numbers besides. ---- */
 
 BODY void advance_u(const ph_krylov_args *args, int row, double *totals) {
@@ -116,8 +143,7 @@ BODY void rotate(const ph_krylov_args *args, int item) {
     state.gradient = fabs(now->zeta_bar);
     const double excess =
         ph_lsmr_excess(&state, residual, state.gradient, sqrt(state.sums[1][1]), 0);
-    state.passed = excess <= MARGIN;
-    if (++state.iterations >= state.max_iterations || !(excess > MARGIN))
+    if (ends(&state, excess))
         state.phase = PH_FINISHING;
     *args->state = state;
 }
@@ -173,12 +199,14 @@ BODY void judge(const ph_krylov_args *args, int item) {
     state->norm = fmax(state->norm, energy * inverse_of(state->sums[0][1]));
     state->gradient = sqrt(state->sums[2][0]);
     const double excess = ph_normal_excess(state, state->gradient, sqrt(state->sums[2][1]), 4);
-    state->passed = excess <= MARGIN;
-    if (++state->iterations >= state->max_iterations || !(excess > MARGIN) || !(energy > 0))
+    if (ends(state, excess) || !(energy > 0))
         state->phase = PH_DONE;
 }
 
 LINE_KERNEL(multiply, ph_krylov_args)
+LINE_KERNEL(square, ph_krylov_args)
+LINE_KERNEL(find_diagonal, ph_krylov_args)
+LINE_REDUCE_KERNEL(test_column, ph_column_test, PH_STAGE_SUMS, 0)
 LINE_REDUCE_KERNEL(advance_u, ph_krylov_args, PH_STAGE_SUMS, 0)
 LINE_REDUCE_KERNEL(advance_v, ph_krylov_args, PH_STAGE_SUMS, 0)
 LINE_KERNEL(rotate, ph_krylov_args)
@@ -189,6 +217,9 @@ LINE_REDUCE_KERNEL(descend, ph_krylov_args, PH_STAGE_SUMS, 0)
 LINE_KERNEL(judge, ph_krylov_args)
 
 PH_TABLE ph_krylov_kernels ph_krylov_table = {.multiply = launch_multiply,
+                                              .square = launch_square,
+                                              .find_diagonal = launch_find_diagonal,
+                                              .test_columns = launch_test_column,
                                               .advance_u = launch_advance_u,
                                               .advance_v = launch_advance_v,
                                               .rotate = launch_rotate,

@@ -27,8 +27,9 @@ typedef struct ph_krylov_state {
     int32_t phase, passed; /* the estimates passed the test */
     int64_t iterations, max_iterations;
     double tolerance, rhs_norm;
-    double norm;     /* a lower bound of the matrix's 2-norm */
-    double gradient; /* the estimate of |A'r| */
+    double norm;          /* a lower bound of the matrix's 2-norm */
+    double gradient;      /* the estimate of |A'r| */
+    double gradient_goal; /* what that must reach too */
     double condition;
 
     /* u = along A v + keep u. Neither u nor v is ever normalised. */
@@ -51,11 +52,22 @@ typedef struct ph_krylov_args {
     ph_krylov_state *state;
 } ph_krylov_args;
 
+/* Holds A'r against each column's own size: against d |x| + sqrt(d) |r|, where d is its square. */
+typedef struct ph_column_test {
+    const double *gradient, *squares;
+    double damping_squared, x, residual;
+    double least_square; /* smaller columns are rounding */
+} ph_column_test;
+
 typedef void ph_krylov_stage(ph_queue *queue, const ph_krylov_args *args, int count, double *sums);
 typedef void ph_krylov_map(ph_queue *queue, const ph_krylov_args *args, int count);
 
 typedef struct ph_krylov_kernels {
-    ph_krylov_map *multiply; /* into `u` */
+    ph_krylov_map *multiply;      /* into `u` */
+    ph_krylov_map *square;        /* u = in^2, or ones if `in` is NULL */
+    ph_krylov_map *find_diagonal; /* into `u` */
+    /* Totals the squares of the ratios, and those over their limits. */
+    void (*test_columns)(ph_queue *queue, const ph_column_test *test, int count, double *sums);
 
     ph_krylov_stage *advance_u; /* totals |u|^2 over A's rows, and over the damping's */
     ph_krylov_stage *advance_v; /* and h, h_bar and x; totals |v|^2 and |x|^2 */

@@ -10,19 +10,19 @@
         if (l < (width))
 
 /* What rounding leaves of terms that cancel is taken for zero. */
-BODY double row_sum(const ph_lines *rows, int first, int end) {
+BODY double row_sum(const ph_lines *rows, int first, int end, double rounding) {
     double sum = 0, magnitude = 0;
     for (int entry = first; entry < end; entry++) {
         sum += rows->values[entry];
         magnitude += fabs(rows->values[entry]);
     }
-    return fabs(sum) <= 0x1p-53 * (end - first) * magnitude ? 0 : sum;
+    return fabs(sum) <= PH_MAX(rounding, 0x1p-53 * (end - first)) * magnitude ? 0 : sum;
 }
 
 BODY void weigh_row(const ph_residual_args *args, int row) {
     const double *values = args->rows.values;
     const int first = args->rows.starts[row], end = args->rows.starts[row + 1];
-    const double sum = row_sum(&args->rows, first, end);
+    const double sum = row_sum(&args->rows, first, end, 0);
     if (args->weights && end - first > 1) {
         double *weight = args->weights + args->pair_starts[row];
         for (int entry = first; entry < end; entry++)
@@ -34,13 +34,13 @@ BODY void weigh_row(const ph_residual_args *args, int row) {
 
 BODY void weigh_normal_row(const ph_residual_args *args, int row) {
     const int first = args->rows.starts[row], end = args->rows.starts[row + 1];
-    ph_tie tie = {row_sum(&args->rows, first, end), 0};
+    ph_tie tie = {row_sum(&args->rows, first, end, args->rounding), 0};
     for (int entry = first; entry < end; entry++)
         if (args->rows.indices[entry] == row)
             tie.diagonal = args->rows.values[entry];
     args->ties[row] = tie;
-    FOR_SIDES(l, args->width)
-    args->g[(int64_t)row * args->width + l] = args->b[(int64_t)row * args->width + l];
+    FOR_SIDES (l, args->width)
+        args->g[(int64_t)row * args->width + l] = args->b[(int64_t)row * args->width + l];
     if (!args->weights)
         return;
     for (int pair = args->pair_starts[row + 1] - 1, entry = end - 1; pair >= args->pair_starts[row];
@@ -56,15 +56,18 @@ BODY void sum_column(const ph_residual_args *args, int column, const double *by_
          k++) {
         const int64_t row = args->columns.indices[k];
         const double value = args->rows.values[args->column_entries[k]];
-        FOR_SIDES(l, width)
-        add_exactly(&sum.lane[l], &lost.lane[l], value * by_row[row * width + l]);
+        FOR_SIDES (l, width)
+            add_exactly(&sum.lane[l], &lost.lane[l], value * by_row[row * width + l]);
         if (weighs) {
             tie.mass += value * args->row_sums[row];
             tie.diagonal += value * value;
         }
     }
-    FOR_SIDES(l, width)
-    args->g[(int64_t)column * width + l] = sum.lane[l] + lost.lane[l];
+    FOR_SIDES (l, width) {
+        args->g[(int64_t)column * width + l] = sum.lane[l] + (args->lost ? 0 : lost.lane[l]);
+        if (args->lost)
+            args->lost[(int64_t)column * width + l] = lost.lane[l];
+    }
     if (weighs)
         args->ties[column] = tie;
 }
@@ -82,10 +85,10 @@ BODY void subtract_row(const ph_residual_args *args, int row, int width, double 
     for (int entry = args->rows.starts[row], end = args->rows.starts[row + 1]; entry < end;
          entry++) {
         const double *x = args->x + (int64_t)args->rows.indices[entry] * width;
-        FOR_SIDES(l, width)
-        product.lane[l] += args->rows.values[entry] * x[l];
+        FOR_SIDES (l, width)
+            product.lane[l] += args->rows.values[entry] * x[l];
     }
-    FOR_SIDES(l, width) {
+    FOR_SIDES (l, width) {
         const double r = (args->b ? args->b[(int64_t)row * width + l] : 0) - product.lane[l];
         args->r[(int64_t)row * width + l] = r;
         totals[l] += r * r;
@@ -96,18 +99,18 @@ BODY void subtract_row(const ph_residual_args *args, int row, int width, double 
 BODY void subtract_normal_row(const ph_residual_args *args, int row, int width, double *totals) {
     const int64_t place = (int64_t)row * width;
     ph_lanes sum = {{0}}, lost = {{0}};
-    FOR_SIDES(l, width) {
+    FOR_SIDES (l, width) {
         sum.lane[l] = args->b[place + l];
         add_exactly(&sum.lane[l], &lost.lane[l], -args->ties[row].mass * args->x[place + l]);
     }
     for (int entry = args->rows.starts[row], end = args->rows.starts[row + 1]; entry < end;
          entry++) {
         const double *x = args->x + (int64_t)args->rows.indices[entry] * width;
-        FOR_SIDES(l, width)
-        add_exactly(&sum.lane[l], &lost.lane[l],
-                    args->rows.values[entry] * (args->x[place + l] - x[l]));
+        FOR_SIDES (l, width)
+            add_exactly(&sum.lane[l], &lost.lane[l],
+                        args->rows.values[entry] * (args->x[place + l] - x[l]));
     }
-    FOR_SIDES(l, width) {
+    FOR_SIDES (l, width) {
         const double g = args->g[place + l] = sum.lane[l] + lost.lane[l];
         totals[l] += g * g;
     }

@@ -16,11 +16,13 @@ typedef struct ph_residual_args {
     ph_lines columns;              /* without values */
     const int32_t *column_entries; /* where each entry of a column is among the rows' */
     bool normal;                   /* the rows are those of A'A, and there are no columns */
+    double rounding; /* then, what that may have left of a row's sum, relative to its terms */
     int width;
 
     const double *b, *x; /* either may be NULL for zeros */
     double *r;           /* by row */
     double *g;           /* by column */
+    double *lost; /* unless NULL, what rounding took from A'r goes here and not back into `g` */
 
     ph_tie *ties;
     double *row_sums;

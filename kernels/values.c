@@ -64,31 +64,35 @@ BODY void find_row_triangles(const ph_symmetry_args *args, int row, double *tota
             totals[0] = 1;
         if (args->halves[2 * entry] != 0 && beyond > 0)
             totals[1] = 1;
+        if ((float)args->halves[2 * entry] != args->halves[2 * entry])
+            totals[2] = 1;
     }
 }
 
 /* An entry that cancelled to nearly nothing differs from its mirror image by a rounding of the
  * diagonal. */
-BODY void symmetrise_row(const ph_symmetry_args *args, int row) {
-    const bool has_both = args->triangles[0] > 0 && args->triangles[1] > 0;
+BODY void symmetrise_row(const ph_symmetry_args *args, int row, double *totals) {
+    const bool has_both = args->signs->lower > 0 && args->signs->upper > 0;
+    const double tolerance = args->signs->needs_double > 0 ? 1e-12 : 1e-6;
     const int64_t first = args->rows.starts[row], end = args->rows.starts[row + 1];
-    double diagonal = 0;
+    double diagonal = 0, sum = 0;
     for (int64_t entry = first; entry < end; entry++)
         if (args->rows.indices[entry] == row)
             diagonal = args->halves[2 * entry];
     for (int64_t entry = first; entry < end; entry++) {
         const double here = args->halves[2 * entry], there = args->halves[2 * entry + 1];
         const bool is_diagonal = args->rows.indices[entry] == row;
-        if (is_diagonal
-                ? here < 0
-                : has_both && fabs(here - there) > args->tolerance * PH_MAX(fabs(here), diagonal))
+        if (is_diagonal ? here < 0
+                        : has_both && fabs(here - there) > tolerance * PH_MAX(fabs(here), diagonal))
             atomic_max_u64(args->fault, ~((uint64_t)row << 32 | (uint64_t)entry));
-        args->values[entry] = (here + there) * (has_both || is_diagonal ? 0.5 : 1);
+        sum += args->values[entry] = (here + there) * (has_both || is_diagonal ? 0.5 : 1);
     }
+    if (sum < 0 && -sum <= 2 * PH_SINGLE_ROUNDING * diagonal)
+        totals[0] = 1;
 }
 
-LINE_REDUCE_KERNEL(find_row_triangles, ph_symmetry_args, 0, 2)
-LINE_KERNEL(symmetrise_row, ph_symmetry_args)
+LINE_REDUCE_KERNEL(find_row_triangles, ph_symmetry_args, 0, 3)
+LINE_REDUCE_KERNEL(symmetrise_row, ph_symmetry_args, 0, 1)
 
 PH_TABLE ph_values_kernels ph_values_table = {.take = take,
                                               .give = launch_give_row,

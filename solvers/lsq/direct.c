@@ -12,6 +12,8 @@ static const double residual_floor = 16 * DBL_EPSILON;
 static const double error_allowance = 100;
 /* Given only A'A, nothing tells a weaker direction than this from the rounding of a null one. */
 static const double most_normal_magnification = 1e10;
+/* Beyond this, the rounding of a given M-matrix and its A'b decides the answer. */
+static const double most_dominant_magnification = 1e13;
 
 static const ph_misfit singular = "A'A is singular or too ill-conditioned";
 
@@ -152,6 +154,9 @@ parhelion_status ph_solve_grid(ph_lane_solve *s) {
         s->dominant && error_excess(s, s->magnification, totals_of(s)->now.largest_step) <= 1;
     refinement state = {s, INFINITY};
     PH_TRY(ph_iterate(plan->w.context, refine, &state, iteration));
+    if (plan->options.normal && s->magnification > most_dominant_magnification &&
+        iteration->stop_reason == PARHELION_CONVERGED)
+        iteration->stop_reason = PARHELION_STALLED;
     /* LSMR would do no better on weak edges, but its test would not show that. */
     if (iteration->stop_reason == PARHELION_STALLED && !s->dominant &&
         plan->options.method == PARHELION_METHOD_AUTO)

@@ -10,6 +10,9 @@ ph_iteration ph_start_iteration(const ph_problem *p) {
     if (p->report->method == PARHELION_METHOD_LSMR)
         limits = (parhelion_progress){.max_iterations = PH_MAX(1000, 50 * shorter_side),
                                       .tolerance = 1e-12};
+    /* A'b is then as coarse, and a singular system cannot match its rounding. */
+    else if (p->plan->matrix.is_rounded)
+        limits.tolerance = 1e-6;
     if (options->max_iterations >= 0)
         limits.max_iterations = options->max_iterations;
     if (options->tolerance >= 0)

@@ -8,16 +8,10 @@ static void measure(const void *user, ph_measures *measures) {
                         sizeof *measures);
 }
 
-static parhelion_status iterate(ph_lane_solve *s, const ph_multigrid_problem *problem,
-                                ph_measures *measures) {
-    parhelion_lsq_plan *plan = s->p->plan;
-    ph_update_ghosts(plan->w.context, &plan->neighbours, s->args.x->lane, PH_LANES);
-    return ph_multigrid_solve(&plan->multigrid, problem, &s->iteration, measures);
-}
-
-/* Moving a region changes the rounding of its values, so the solver then tests them again. */
-static parhelion_status centre(ph_lane_solve *s, ph_multigrid_problem *problem,
-                               ph_measures *measures) {
+static parhelion_status settle(const void *user, const ph_measures *measures, bool *moved) {
+    const ph_lane_solve *s = user;
+    if (!isfinite(s->iteration.progress.residual))
+        return PARHELION_OK;
     parhelion_lsq_plan *plan = s->p->plan;
     const ph_multigrid *solver = &plan->multigrid;
     double largest_x[PH_LANES];
@@ -30,15 +24,7 @@ static parhelion_status centre(ph_lane_solve *s, ph_multigrid_problem *problem,
     regions.halo = &solver->finest.halo;
     int64_t count = 0;
     PH_TRY(ph_settle_regions(&regions, &count));
-    if (count == 0)
-        return PARHELION_OK;
-    const parhelion_stop_reason reason = s->iteration.stop_reason;
-    if (reason != PARHELION_CONVERGED)
-        s->iteration.progress.max_iterations = s->iteration.progress.iteration;
-    problem->new_matrix = false;
-    PH_TRY(iterate(s, problem, measures));
-    if (reason != PARHELION_CONVERGED)
-        s->iteration.stop_reason = reason;
+    *moved = count > 0;
     return PARHELION_OK;
 }
 
@@ -46,7 +32,7 @@ parhelion_status ph_solve_graph(ph_lane_solve *s) {
     const ph_problem *p = s->p;
     ph_multigrid *solver = &p->plan->multigrid;
     ph_multigrid_problem problem = {
-        .new_matrix = s->new_matrix, .measure = measure, .user = s, .unit = 1};
+        .new_matrix = s->new_matrix, .measure = measure, .settle = settle, .user = s, .unit = 1};
     s->args.x = solver->x;
     s->args.r = solver->r;
     ph_load_lanes(s, s->args.r, false);
@@ -63,8 +49,12 @@ parhelion_status ph_solve_graph(ph_lane_solve *s) {
     else
         p->backend->fill(p->queue, s->args.x, 0, s->args.nodes * (int64_t)sizeof *s->args.x);
     ph_measures measures;
-    PH_TRY(iterate(s, &problem, &measures));
-    if (solver->hierarchy.may_float && isfinite(s->iteration.progress.residual))
-        PH_TRY(centre(s, &problem, &measures));
+    PH_TRY(ph_multigrid_solve(solver, &problem, &s->iteration, &measures));
+    const parhelion_lsq_options *options = &p->plan->options;
+    const parhelion_stop_reason reason = s->iteration.stop_reason;
+    if (options->method == PARHELION_METHOD_AUTO &&
+        (reason == PARHELION_STALLED ||
+         (reason == PARHELION_MAX_ITERATIONS && options->max_iterations < 0)))
+        s->misfit = "it does not converge";
     return ph_total_lanes(s);
 }

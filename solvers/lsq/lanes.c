@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* Of numbers that went through text with 15 digits. */
+static const double printed_rounding = 5e-15;
+
 static ph_lsq_totals *device_totals(const ph_lane_solve *s) {
     return &s->p->plan->device_findings->totals;
 }
@@ -12,11 +15,14 @@ ph_residual_args ph_residual_args_of(const ph_lane_solve *s) {
                               .columns = plan->matrix.by_column,
                               .column_entries = plan->matrix.column_entries,
                               .normal = plan->options.normal,
+                              .rounding =
+                                  plan->matrix.is_rounded ? PH_SINGLE_ROUNDING : printed_rounding,
                               .width = s->sides.width,
                               .b = s->sides.b,
                               .x = s->system->x,
                               .r = plan->r,
                               .g = s->system->g,
+                              .lost = s->system->lost,
                               .ties = s->system->ties,
                               .row_sums = plan->r,
                               .pair_starts = plan->structure.pairs.starts};
@@ -24,7 +30,9 @@ ph_residual_args ph_residual_args_of(const ph_lane_solve *s) {
 
 void ph_share_with_nodes(const ph_lane_solve *s, double *by_column, int width) {
     const parhelion_lsq_plan *plan = s->p->plan;
-    if (!plan->options.normal)
+    if (s->system->lost && by_column == s->system->g)
+        ph_return_exactly(plan->w.context, &plan->matrix.ghosts, by_column, s->system->lost, width);
+    else if (!plan->options.normal)
         ph_return_ghosts(plan->w.context, &plan->matrix.ghosts, by_column, width, true);
     ph_update_ghosts(plan->w.context, &s->system->columns, by_column, width);
 }

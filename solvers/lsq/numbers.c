@@ -130,8 +130,7 @@ parhelion_status ph_take_inputs(ph_problem *p, const parhelion_lsq_arrays *array
     p->damping_squared = p->damping * p->damping;
     if (p->exponent != 0)
         take_values(p);
-    return ph_matrix_update(&plan->w, &plan->matrix, p->tables[PH_LSQ_VALUES].single ? 1e-5 : 1e-12,
-                            p->exponent);
+    return ph_matrix_update(&plan->w, &plan->matrix, p->exponent);
 }
 
 /* The caller's own array serves if it is already in this form. */

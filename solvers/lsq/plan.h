@@ -18,6 +18,7 @@ typedef struct ph_system {
     ph_lane_args args;
     /* By column, with room for the ghosts of the matrix or for those of `columns`. */
     double *x, *g, *guess_by_column;
+    double *lost; /* only if other ranks add to `g` */
     ph_tie *ties;
     ph_lanes *guess; /* by node; NULL without one */
     ph_pool pool;    /* of the solver */

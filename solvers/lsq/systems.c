@@ -3,7 +3,7 @@
 #include "solvers/lsq/plan.h"
 
 /* Multigrid's set-up takes time with the square of a node's neighbours. */
-enum { MOST_NEIGHBOURS = 64 };
+enum { MOST_NEIGHBOURS = 1024 };
 
 static ph_pool empty_pool(const ph_workshop *w, bool counts_only) {
     return (ph_pool){.context = counts_only ? NULL : w->context,
@@ -59,6 +59,8 @@ static parhelion_status take_vectors(parhelion_lsq_plan *plan, ph_system *system
     const int64_t width = args->channels > 1 ? 1 : PH_MAX(1, PH_MIN(PH_LANES, plan->sides));
     PH_KEEP(w, system->x, held * width);
     PH_KEEP(w, system->g, held * width);
+    if (w->ranks.ranks > 1 && !plan->options.normal)
+        PH_KEEP(w, system->lost, held * width);
     args->ties = PH_KEEP(w, system->ties, held);
     if (plan->guess) {
         PH_KEEP(w, system->guess_by_column, held * width);

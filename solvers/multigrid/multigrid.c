@@ -218,8 +218,8 @@ static parhelion_status start(solving *s) {
     return PARHELION_OK;
 }
 
-parhelion_status ph_multigrid_solve(ph_multigrid *solver, const ph_multigrid_problem *problem,
-                                    ph_iteration *iteration, ph_measures *measures) {
+static parhelion_status converge(ph_multigrid *solver, const ph_multigrid_problem *problem,
+                                 ph_iteration *iteration, ph_measures *measures) {
     solving s = {.solver = solver,
                  .problem = problem,
                  .kernels = solver->context->backend->conjugate,
@@ -246,4 +246,31 @@ parhelion_status ph_multigrid_solve(ph_multigrid *solver, const ph_multigrid_pro
         iteration->stop_reason = PARHELION_STALLED;
     *measures = s.now.measures;
     return PARHELION_OK;
+}
+
+/* Steps let a floating region's constant drift, and a large one would hide errors from the tests.
+ * So a solve ends only when the settled values pass them with no further step. */
+parhelion_status ph_multigrid_solve(ph_multigrid *solver, const ph_multigrid_problem *given,
+                                    ph_iteration *iteration, ph_measures *measures) {
+    enum { MOST_SETTLINGS = 4 };
+    ph_multigrid_problem problem = *given;
+    parhelion_progress *progress = &iteration->progress;
+    for (int settlings = 0;; settlings++) {
+        const parhelion_stop_reason earlier =
+            settlings ? iteration->stop_reason : PARHELION_CONVERGED;
+        const int64_t steps = progress->iteration;
+        const bool only_tests = earlier != PARHELION_CONVERGED || settlings == MOST_SETTLINGS;
+        progress->max_iterations = only_tests ? steps : progress->max_iterations;
+        ph_halo_update(solver->context, &solver->finest.halo, solver->x + first_own_node(solver),
+                       sizeof *solver->x);
+        PH_TRY(converge(solver, &problem, iteration, measures));
+        if (only_tests && iteration->stop_reason != PARHELION_CONVERGED)
+            iteration->stop_reason = earlier != PARHELION_CONVERGED ? earlier : PARHELION_STALLED;
+        bool moved = false;
+        if (solver->hierarchy.may_float && (settlings == 0 || progress->iteration > steps))
+            PH_TRY(problem.settle(problem.user, measures, &moved));
+        if (!moved)
+            return PARHELION_OK;
+        problem.new_matrix = false;
+    }
 }

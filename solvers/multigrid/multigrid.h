@@ -1,6 +1,5 @@
 /* Solves a graph with weights and masses that are not negative, whose nodes may lie on several
- * ranks: flexible CG, with a cycle of aggregation multigrid as its preconditioner. A floating
- * region gets an arbitrary constant. */
+ * ranks: flexible CG, with a cycle of aggregation multigrid as its preconditioner. */
 #ifndef PH_MULTIGRID_H
 #define PH_MULTIGRID_H
 
@@ -40,6 +39,9 @@ typedef struct ph_multigrid_problem {
     /* Queues the true residual of `x` into `r`, and this rank's measures of `unit` times the
      * equations into device memory. Only the caller can find it without cancellation. */
     void (*measure)(const void *user, ph_measures *measures);
+    /* Collective; called if some region may float. Gives those their constants, and says whether
+     * that has moved `x` to values that must be tested again. `r` and the work space are free. */
+    parhelion_status (*settle)(const void *user, const ph_measures *measures, bool *moved);
     const void *user;
     double unit;
     double rhs_squared[PH_LANES]; /* over all ranks, in that unit */

@@ -77,12 +77,28 @@ void ph_update_ghosts(parhelion_context *context, const ph_ghosts *ghosts, doubl
     ph_halo_update(context, &ghosts->halo, items, width * (int)sizeof *items);
 }
 
+static void send_back(parhelion_context *context, const ph_ghosts *ghosts, ph_return_args args) {
+    const ph_halo *halo = &ghosts->halo;
+    args.arrived = halo->packed;
+    args.order = ghosts->arrival_order;
+    args.targets = halo->sent;
+    args.count = halo->sent_count;
+    ph_halo_send(context, &ghosts->back, args.items, halo->packed,
+                 args.width * (int)sizeof(double));
+    if (args.count > 0)
+        context->backend->keys->take_back(context->queue, &args);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): a kernel writes
 void ph_return_ghosts(parhelion_context *context, const ph_ghosts *ghosts, double *items, int width,
                       bool adds) {
-    const ph_halo *halo = &ghosts->halo;
-    ph_halo_send(context, &ghosts->back, items, halo->packed, width * (int)sizeof *items);
-    if (halo->sent_count > 0)
-        context->backend->keys->take_back(
-            context->queue, &(ph_return_args){halo->packed, ghosts->arrival_order, halo->sent,
-                                              halo->sent_count, width, adds, items});
+    send_back(context, ghosts, (ph_return_args){.width = width, .adds = adds, .items = items});
+}
+
+void ph_return_exactly(parhelion_context *context, const ph_ghosts *ghosts, double *items,
+                       double *lost, int width) {
+    ph_return_ghosts(context, ghosts, lost, width, true);
+    send_back(context, ghosts,
+              (ph_return_args){.width = width, .adds = true, .items = items, .lost = lost});
+    context->backend->keys->add(context->queue, items, lost, ghosts->numbering.own, width);
 }

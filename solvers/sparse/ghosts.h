@@ -26,5 +26,9 @@ void ph_update_ghosts(parhelion_context *context, const ph_ghosts *ghosts, doubl
 /* Adds each ghost to its original, in rank order. Unless `adds`, it replaces the original. */
 void ph_return_ghosts(parhelion_context *context, const ph_ghosts *ghosts, double *items, int width,
                       bool adds);
+/* Adds ghosts that are each the sum of `items` and the much smaller `lost`, with only one rounding.
+ */
+void ph_return_exactly(parhelion_context *context, const ph_ghosts *ghosts, double *items,
+                       double *lost, int width);
 
 #endif

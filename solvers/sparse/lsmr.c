@@ -3,7 +3,11 @@
  *
  * The recomputed A'r cannot fall below its own rounding, so that much is allowed. But it is allowed
  * only after the estimates have passed without it: an ill-conditioned x goes on improving long
- * after A'r has reached that floor. */
+ * after A'r has reached that floor.
+ *
+ * A few huge rows, such as penalties, make both tests blind to the rest. So each column's part of
+ * A'r is also held against that column's own size, and if that fails the estimates get a lower
+ * goal. */
 #include "solvers/sparse/lsmr.h"
 
 enum { ROUNDINGS = 16 };
@@ -47,22 +51,49 @@ static void report_gradient(const solving *s, double gradient, ph_iteration *ite
     iteration->progress.residual = gradient / (s->first_gradient > 0 ? s->first_gradient : 1);
 }
 
+static parhelion_status test_columns(solving *s) {
+    const ph_lsmr *solver = s->solver;
+    const bool symmetric = solver->matrix->symmetric;
+    const double damping = solver->args.damping, norm = s->now.norm;
+    const ph_column_test test = {.gradient = solver->args.v,
+                                 .squares = solver->squares,
+                                 .damping_squared = symmetric ? damping : damping * damping,
+                                 .x = s->x + (norm > 0 ? s->now.rhs_norm / norm : 0),
+                                 .residual = symmetric ? 0 : s->residual,
+                                 .least_square = 1e-28 * (symmetric ? norm : norm * norm)};
+    const double limit = 100 * fmax(s->now.tolerance, ROUNDINGS * DBL_EPSILON);
+    double sums[PH_STAGE_SUMS], *place = solver->args.state->sums[2];
+    solver->w->backend->krylov->test_columns(solver->w->queue, &test, solver->args.columns, place);
+    PH_TRY(ph_fetch_totals(solver->w, sums, place, PH_STAGE_SUMS, 0));
+    const double excess = sqrt(sums[0]) / limit;
+    s->excess = ph_worse(s->excess, excess);
+    if (excess > 1)
+        s->now.gradient_goal = fmin(s->now.gradient_goal, limit * sums[0] / sums[1]) / 4;
+    return PARHELION_OK;
+}
+
 /* Judges the recomputed residual, and starts the recurrences from it. */
-static void restart(solving *s, ph_iteration *iteration) {
+static parhelion_status restart(solving *s, ph_iteration *iteration) {
     ph_krylov_state *now = &s->now;
     const double roundings = now->passed ? ROUNDINGS : 0, earlier_excess = s->excess;
+    const double earlier_goal = now->gradient_goal;
     s->excess = s->solver->matrix->symmetric
                     ? ph_normal_excess(now, s->residual, s->x, roundings)
                     : ph_lsmr_excess(now, s->residual, s->gradient, s->x, roundings);
+    if (s->excess <= 1)
+        PH_TRY(test_columns(s));
     report_gradient(s, s->gradient, iteration);
     iteration->converged = s->excess <= 1 && isfinite(s->x);
     iteration->stalled = isnan(s->excess) || !isfinite(s->x) ||
                          (now->iterations < now->max_iterations && now->iterations > 0 &&
                           !(s->excess < earlier_excess / 2));
-    if (now->iterations == 0)
+    /* The next run is the first that has all the goals. */
+    if (now->iterations == 0 || (isinf(earlier_goal) && isfinite(now->gradient_goal))) {
         s->excess = INFINITY;
+        iteration->stalled = !isfinite(s->x) || isnan(s->gradient);
+    }
     if (iteration->converged || iteration->stalled)
-        return;
+        return PARHELION_OK;
     const double alpha = s->gradient / s->residual;
     now->phase = PH_RUNNING;
     now->passed = false;
@@ -77,6 +108,7 @@ static void restart(solving *s, ph_iteration *iteration) {
                                   .beta_dd = s->residual,
                                   .rho_d = 1,
                                   .smallest_rho_bar = INFINITY};
+    return PARHELION_OK;
 }
 
 static parhelion_status step(void *user, ph_iteration *iteration) {
@@ -93,8 +125,7 @@ static parhelion_status step(void *user, ph_iteration *iteration) {
     if (s->now.phase != PH_DONE)
         return PARHELION_OK;
     PH_TRY(recompute(s));
-    restart(s, iteration);
-    return PARHELION_OK;
+    return restart(s, iteration);
 }
 
 /* |b| and |A'b| are the residuals of zero. */
@@ -122,10 +153,11 @@ parhelion_status ph_lsmr_solve(ph_lsmr *solver, const ph_lsmr_problem *problem,
                  .problem = problem,
                  .now = {.max_iterations = iteration->progress.max_iterations,
                          .tolerance = fmax(iteration->progress.tolerance, DBL_EPSILON),
-                         .norm = problem->largest_entry}};
+                         .norm = problem->largest_entry,
+                         .gradient_goal = INFINITY}};
     iteration->shared = solver->w->ranks.ranks > 1;
     PH_TRY(start(&s));
-    restart(&s, iteration);
+    PH_TRY(restart(&s, iteration));
     PH_TRY(ph_iterate(solver->w->context, step, &s, iteration));
     if (iteration->stop_reason == PARHELION_STOPPED) {
         PH_TRY(recompute(&s));

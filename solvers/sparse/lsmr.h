@@ -23,6 +23,7 @@ typedef struct ph_lsmr {
     const ph_sparse_library *library;
     ph_product forward, backward;
     ph_krylov_args args;
+    double *squares;        /* of each column of A: the diagonal of A'A */
     ph_krylov_state *state; /* the host's copy */
     int batch;              /* the iterations between two waits */
     ph_recording recording;

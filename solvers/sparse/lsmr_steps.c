@@ -163,6 +163,7 @@ parhelion_status ph_lsmr_prepare(ph_lsmr *solver, ph_workshop *w, const ph_matri
     PH_KEEP(w, args->h, args->columns);
     PH_KEEP(w, args->h_bar, args->columns);
     PH_KEEP(w, args->state, 1);
+    PH_KEEP(w, solver->squares, held);
     if (!matrix->symmetric)
         PH_KEEP(w, solver->backward.lines.values, matrix->entries);
     if (!matrix->symmetric && matrix->ghosts.halo.count > 0)
@@ -171,12 +172,35 @@ parhelion_status ph_lsmr_prepare(ph_lsmr *solver, ph_workshop *w, const ph_matri
     return ph_partition_agree(&w->ranks, open_products(solver));
 }
 
-parhelion_status ph_lsmr_update(ph_lsmr *solver, double damping) {
+/* The columns' squares are the product of the squared entries with ones. */
+static void take_columns(const ph_lsmr *solver) {
     const ph_workshop *w = solver->w;
     const ph_matrix *matrix = solver->matrix;
-    if (!matrix->symmetric)
-        w->backend->move->pack(w->queue, (double *)solver->backward.lines.values, matrix->values,
-                               matrix->column_entries, matrix->entries, sizeof *matrix->values);
+    const ph_krylov_kernels *kernels = w->backend->krylov;
+    double *values = (double *)solver->backward.lines.values;
+    ph_product squaring = solver->backward;
+    squaring.out = squaring.library_product ? squaring.out : solver->squares;
+    w->backend->move->pack(w->queue, values, matrix->values, matrix->column_entries,
+                           matrix->entries, sizeof *values);
+    kernels->square(w->queue, &(ph_krylov_args){.in = values, .u = values}, matrix->entries);
+    kernels->square(w->queue, &(ph_krylov_args){.u = solver->args.u}, solver->args.rows);
+    multiply(solver, w->queue, &squaring, &(ph_krylov_args){.in = solver->args.u});
+    if (squaring.library_product)
+        w->backend->copy(w->queue, solver->squares, squaring.out,
+                         squaring.lines.count * (int64_t)sizeof *values);
+    ph_return_ghosts(w->context, &matrix->ghosts, solver->squares, 1, true);
+    w->backend->move->pack(w->queue, values, matrix->values, matrix->column_entries,
+                           matrix->entries, sizeof *values);
+}
+
+parhelion_status ph_lsmr_update(ph_lsmr *solver, double damping) {
+    const ph_workshop *w = solver->w;
+    const ph_lines *rows = &solver->matrix->by_row;
+    if (solver->matrix->symmetric)
+        w->backend->krylov->find_diagonal(
+            w->queue, &(ph_krylov_args){.lines = *rows, .u = solver->squares}, rows->count);
+    else
+        take_columns(solver);
     if (solver->recording.graph && damping == solver->args.damping)
         return PARHELION_OK;
     ph_forget(w->context, &solver->recording);

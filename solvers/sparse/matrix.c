@@ -42,7 +42,7 @@ static parhelion_status rearrange(ph_workshop *w, ph_intake_args *given, ph_matr
     matrix->halves = PH_KEEP(w, matrix->values, rows->groups);
     if (matrix->symmetric) {
         PH_KEEP(w, matrix->halves, 2 * (int64_t)rows->groups);
-        PH_KEEP(w, matrix->triangles, 3);
+        PH_KEEP(w, matrix->findings, 1);
     }
     return ph_ready(w);
 }
@@ -145,31 +145,33 @@ static parhelion_status explain_asymmetry(parhelion_context *context, const ph_m
                    ldexp(halves[1], -exponent));
 }
 
-static parhelion_status symmetrise(ph_workshop *w, const ph_matrix *matrix, double tolerance,
-                                   int exponent) {
+static parhelion_status symmetrise(ph_workshop *w, ph_matrix *matrix, int exponent) {
+    ph_symmetry_findings *on_device = matrix->findings, found;
     const ph_symmetry_args args = {.rows = matrix->by_row,
                                    .columns = matrix->ghosts.numbering,
                                    .halves = matrix->halves,
                                    .values = matrix->values,
-                                   .triangles = matrix->triangles,
-                                   .tolerance = tolerance,
-                                   .fault = (uint64_t *)(matrix->triangles + 2)};
-    uint64_t fault = 0;
-    w->backend->fill(w->queue, args.fault, 0, sizeof fault);
-    w->backend->values->find_triangles(w->queue, &args, args.rows.count, matrix->triangles);
-    ph_workshop_reduce(w, matrix->triangles, 2, PARHELION_MAX);
-    w->backend->values->symmetrise(w->queue, &args, args.rows.count);
-    PH_TRY(ph_fetch(w, &fault, args.fault, sizeof fault));
-    return ph_partition_agree(
-        &w->ranks, fault ? explain_asymmetry(w->context, matrix, ph_fault_position(fault), exponent)
-                         : PARHELION_OK);
+                                   .signs = &on_device->signs,
+                                   .fault = &on_device->fault};
+    w->backend->fill(w->queue, on_device, 0, sizeof found);
+    w->backend->values->find_triangles(w->queue, &args, args.rows.count,
+                                       (double *)&on_device->signs);
+    ph_workshop_reduce(w, (double *)&on_device->signs, 3, PARHELION_MAX);
+    w->backend->values->symmetrise(w->queue, &args, args.rows.count, &on_device->signs.rounded);
+    PH_TRY(ph_fetch(w, &found, on_device, sizeof found));
+    const parhelion_status status =
+        found.fault
+            ? explain_asymmetry(w->context, matrix, ph_fault_position(found.fault), exponent)
+            : PARHELION_OK;
+    PH_TRY(ph_partition_total_up(&w->ranks, status, &found.signs.rounded, 1, UINT64_MAX));
+    matrix->is_rounded = found.signs.rounded > 0 && !(found.signs.needs_double > 0);
+    return PARHELION_OK;
 }
 
-parhelion_status ph_matrix_update(ph_workshop *w, const ph_matrix *matrix, double tolerance,
-                                  int exponent) {
+parhelion_status ph_matrix_update(ph_workshop *w, ph_matrix *matrix, int exponent) {
     if (!matrix->route.starts)
         return PARHELION_OK;
     const ph_keyed_sum terms = ph_route_deliver(w->context, &matrix->route);
     w->backend->keys->sum(w->queue, &terms, matrix->halves, matrix->entries << matrix->symmetric);
-    return matrix->symmetric ? symmetrise(w, matrix, tolerance, exponent) : PARHELION_OK;
+    return matrix->symmetric ? symmetrise(w, matrix, exponent) : PARHELION_OK;
 }

@@ -7,6 +7,11 @@
 #include "solvers/sparse/ghosts.h"
 #include "solvers/sparse/route.h"
 
+typedef struct ph_symmetry_findings {
+    ph_symmetry_signs signs;
+    uint64_t fault;
+} ph_symmetry_findings;
+
 typedef struct ph_matrix {
     ph_partition rows, columns, given_entries;
     bool symmetric;
@@ -20,18 +25,18 @@ typedef struct ph_matrix {
     int32_t longest_row, longest_column; /* on any rank */
 
     double *given; /* the caller puts new values here, in the pattern's order */
-    double *values, *halves, *triangles;
-    ph_route route; /* from `given` to `values`, unless those are the same */
+    double *values, *halves;
+    ph_symmetry_findings *findings;
+    bool is_rounded; /* a symmetric matrix's row sums show the rounding of float32 */
+    ph_route route;  /* from `given` to `values`, unless those are the same */
 } ph_matrix;
 
 /* The caller makes the partitions of the rows and columns first. A `symmetric` matrix may lack a
  * triangle, and has the same partition for both. */
 parhelion_status ph_matrix_create(ph_workshop *w, const parhelion_pattern *pattern,
                                   ph_matrix *matrix);
-/* Takes over the values in `given`. Two triangles must agree to `tolerance`; a message undoes
- * the factor 2^exponent that they carry. */
-parhelion_status ph_matrix_update(ph_workshop *w, const ph_matrix *matrix, double tolerance,
-                                  int exponent);
+/* Takes over the values in `given`. A message undoes the factor 2^exponent that they carry. */
+parhelion_status ph_matrix_update(ph_workshop *w, ph_matrix *matrix, int exponent);
 /* Frees only the partitions: the rest is the workshop's. */
 void ph_matrix_destroy(ph_matrix *matrix);
 

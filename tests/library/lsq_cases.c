@@ -189,6 +189,75 @@ static void refinement_restores_what_squaring_loses(void **state) {
     assert_in_range(result.report.iterations, 2, 4);
 }
 
+/* Every test that weighs all rows together is blind to the light ones. */
+static void penalty_rows_hide_nothing(void **state) {
+    (void)state;
+    enum { LENGTH = 24 };
+    for (int trial = 0; trial < case_count(16); trial++) {
+        seed(trial);
+        sparse_problem problem = empty_problem(LENGTH - 2, LENGTH, 4 * LENGTH);
+        for (int i = 0; i < 3 * problem.rows; i++)
+            add_entry(&problem, i / 3, i / 3 + i % 3, i % 3 == 1 ? -2 : 1);
+        const double penalty = pow(10, 10 - trial % 4 * 2);
+        for (int column = 0; column < LENGTH; column += 7)
+            add_entry(&problem, problem.rows++, column, penalty);
+        give_sides(&problem, 1, false);
+        for (int row = 0; row < problem.rows; row++)
+            problem.rhs[row] *= row < LENGTH - 2 ? 0 : penalty;
+        const sparse_problem given = trial % 3 == 1 ? problem : any_normal_form(&problem);
+        const lsq_result result = solve(&given, PARHELION_METHOD_LSMR);
+        assert_int_equal(result.report.stop_reason, PARHELION_CONVERGED);
+        assert_near(result.x, dense_solution(&problem), LENGTH, 1e-6);
+    }
+}
+
+static void floating_regions_do_not_drift(void **state) {
+    (void)state;
+    for (int trial = 0; trial < case_count(24); trial++) {
+        seed(trial);
+        sparse_problem problem =
+            grid_problem((grid_recipe){9, 9, 1, .edge_share = 0.5, .decades = 6});
+        shuffle_columns(&problem);
+        give_sides(&problem, 1, false);
+        const lsq_result result = solve(&problem, PARHELION_METHOD_AUTO);
+        assert_int_equal(result.report.stop_reason, PARHELION_CONVERGED);
+        assert_near(result.x, dense_solution(&problem), problem.columns, 1e-5);
+    }
+}
+
+/* The mean is the sum of A'b over the damping's square, so flows must cancel exactly, across ranks
+ * too. */
+static void a_tiny_damping_gives_least_norm(void **state) {
+    (void)state;
+    seed(2);
+    sparse_problem problem = grid_problem((grid_recipe){8, 7, 1, .edge_share = 1});
+    shuffle_rows(&problem);
+    give_sides(&problem, 1, false);
+    const double *expected = dense_solution(&problem);
+    problem.damping = 1e-9;
+    assert_solved(&problem, solve(&problem, PARHELION_METHOD_AUTO), expected, 1e-8);
+    const sparse_problem normal = normal_equations(&problem, true, false);
+    assert_int_equal(solve(&normal, PARHELION_METHOD_AUTO).report.stop_reason, PARHELION_STALLED);
+}
+
+static void rounding_to_float32_is_not_data(void **state) {
+    (void)state;
+    for (int trial = 0; trial < case_count(16); trial++) {
+        seed(trial);
+        sparse_problem problem =
+            grid_problem((grid_recipe){6, 7, 1, .edge_share = 1, .decades = 0.5});
+        give_sides(&problem, 1, false);
+        sparse_problem normal = normal_equations(&problem, true, true);
+        for (int i = 0; i < normal.count; i++)
+            normal.entries[i].value = nextafterf((float)normal.entries[i].value,
+                                                 i == 1 ? 0 : (float)normal.entries[i].value);
+        for (int row = 0; row < normal.rows; row++)
+            normal.rhs[row] = (float)normal.rhs[row];
+        assert_solved(&normal, solve(&normal, PARHELION_METHOD_AUTO), dense_solution(&problem),
+                      1e-5);
+    }
+}
+
 static void units_do_not_matter(void **state) {
     (void)state;
     const int exponents[][2] = {{-900, -900}, {900, 900}, {-400, 300}, {300, -300}, {0, -1000}};
@@ -290,6 +359,10 @@ const struct CMUnitTest lsq_cases[] = {
     cmocka_unit_test(a_singular_grid_moves_to_lsmr),
     cmocka_unit_test(a_null_vector_that_is_not_constant_is_found),
     cmocka_unit_test(refinement_restores_what_squaring_loses),
+    cmocka_unit_test(penalty_rows_hide_nothing),
+    cmocka_unit_test(floating_regions_do_not_drift),
+    cmocka_unit_test(a_tiny_damping_gives_least_norm),
+    cmocka_unit_test(rounding_to_float32_is_not_data),
     cmocka_unit_test(units_do_not_matter),
     cmocka_unit_test(a_right_hand_side_that_nothing_can_fit_gives_zero),
     cmocka_unit_test(the_limit_on_iterations_is_reported),

@@ -123,7 +123,7 @@ def draw_before_and_after(job: str, before: Image.Image) -> None:
 
 
 def draw_spectral_results() -> None:
-    bands = [49, 27, 18]  # near infrared, red and green
+    bands = [45, 26, 15]  # near infrared, red and green
     with tempfile.TemporaryDirectory() as folder:
         abundances = Image.open(run_job("unmix", Path(folder, "unmix.png"))).convert("RGB")
         with h5py.File(run_job("ntf", Path(folder, "ntf.h5"))) as file:

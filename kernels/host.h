@@ -26,6 +26,14 @@ BODY double serial_sum(const double *values, int count) {
     return sum;
 }
 
+BODY double serial_largest(const double *values, int count) {
+    double largest = -HUGE_VAL;
+#pragma omp simd reduction(max : largest)
+    for (int i = 0; i < count; i++)
+        largest = PH_MAX(largest, values[i]);
+    return largest;
+}
+
 // NOLINTBEGIN(readability-non-const-parameter): the builtins do write
 BODY void atomic_add_u64(uint64_t *place, uint64_t value) {
     __atomic_fetch_add(place, value, __ATOMIC_RELAXED);

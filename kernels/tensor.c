@@ -2,8 +2,17 @@
 
 #include "shapes.h"
 
-/* A GPU's thread takes this many elements that lie far apart, to have their loads in flight. */
-enum { RUN = TEAMS_SHARE_WORK ? 4 : 1 };
+/* An item is a run of elements. A GPU's are one band of a few pixels, to have their loads in
+ * flight, and a CPU's are many bands of one pixel, to fill its vectors. */
+enum {
+    RUN_PIXELS = TEAMS_SHARE_WORK ? 4 : 1,
+    RUN_BANDS = TEAMS_SHARE_WORK ? 1 : 128,
+    RUN = RUN_PIXELS * RUN_BANDS
+};
+
+#define EACH_IN_RUN(i, run)                                                                        \
+    LANE_LOOP                                                                                      \
+    for (int i = 0; i < (run).length; i++)
 
 BODY int64_t place_of(const ph_convert_args *args, const ph_strided *array, int pixel, int size) {
     if (array->is_dense)
@@ -16,75 +25,97 @@ BODY int64_t place_of(const ph_convert_args *args, const ph_strided *array, int 
     return place + pixel * array->strides[0];
 }
 
-BODY double stored_at(const void *data, parhelion_type type, int64_t place) {
-    switch (type) {
-    case PARHELION_UINT8:
-        return ((const uint8_t *)data)[place];
-    case PARHELION_UINT16:
-        return ((const uint16_t *)data)[place];
-    case PARHELION_INT16:
-        return ((const int16_t *)data)[place];
-    default:
-        return ph_real_at(data, type == PARHELION_FLOAT32, place);
-    }
-}
-
-BODY void take_element(const ph_convert_args *args, int pixel, int band, double stored,
-                       double *totals) {
-    double value = stored * args->scale + args->offset;
-    const uint8_t *mask = (const uint8_t *)args->mask.data;
-    const bool is_missing = isnan(stored) || stored == args->nodata ||
-                            (mask && mask[place_of(args, &args->mask, pixel, 1)]);
-    const int64_t element = (int64_t)pixel * args->bands + band;
-    value = is_missing ? 0 : value;
-    if (!(fabs(value) <= args->limit))
-        atomic_max_u64(args->fault, ~(uint64_t)element);
-    totals[2] = PH_MAX(totals[2], fabs(value));
-    value = args->single ? (float)value : value;
-    totals[0] += value * value;
-    totals[1] += is_missing;
-    if (args->out)
-        ph_set_real(args->out, args->single, element, is_missing ? NAN : value);
-}
-
 typedef struct conversion {
     ph_convert_args tensor;
     int pixels;
 } conversion;
 
-BODY void convert_run(const conversion *all, int run, int band, parhelion_type type,
-                      double *totals) {
-    const ph_convert_args *args = &all->tensor;
-    double stored[RUN];
-    UNROLL
-    for (int i = 0; i < RUN; i++) {
-        const int pixel = PH_MIN(run * RUN + i, all->pixels - 1);
-        stored[i] = stored_at(args->stored.data, type,
-                              place_of(args, &args->stored, pixel, args->bands) +
-                                  band * args->stored.band_stride);
+/* A run of pixels that passes the end repeats the last one. */
+typedef struct element_run {
+    int pixel, band, length, last_pixel;
+} element_run;
+
+BODY int pixel_of(element_run run, int i) {
+    return RUN_PIXELS > 1 ? PH_MIN(run.pixel + i, run.last_pixel) : run.pixel;
+}
+
+BODY int64_t element_of(const ph_convert_args *args, element_run run, int i) {
+    return (int64_t)pixel_of(run, i) * args->bands + run.band + (RUN_BANDS > 1 ? i : 0);
+}
+
+#define LOAD_RUN(type)                                                                             \
+    if (args->stored.is_dense)                                                                     \
+        EACH_IN_RUN (i, run)                                                                       \
+            stored[i] = ((const type *)args->stored.data)[element_of(args, run, i)];               \
+    else                                                                                           \
+        EACH_IN_RUN (i, run)                                                                       \
+        stored[i] = ((const type *)args->stored.data)[strided_place(args, run, i)]
+
+BODY int64_t strided_place(const ph_convert_args *args, element_run run, int i) {
+    return place_of(args, &args->stored, pixel_of(run, i), args->bands) +
+           (run.band + (RUN_BANDS > 1 ? i : 0)) * args->stored.band_stride;
+}
+
+BODY void load_run(const ph_convert_args *args, element_run run, double *stored) {
+    if (args->type == PARHELION_FLOAT32) {
+        LOAD_RUN(float);
+    } else if (args->type == PARHELION_FLOAT64) {
+        LOAD_RUN(double);
+    } else if (args->type == PARHELION_UINT16) {
+        LOAD_RUN(uint16_t);
+    } else if (args->type == PARHELION_INT16) {
+        LOAD_RUN(int16_t);
+    } else {
+        LOAD_RUN(uint8_t);
     }
-    UNROLL
-    for (int i = 0; i < RUN; i++)
-        if (run * RUN + i < all->pixels)
-            take_element(args, run * RUN + i, band, stored[i], totals);
+    const uint8_t *mask = (const uint8_t *)args->mask.data;
+    if (mask)
+        EACH_IN_RUN (i, run)
+            stored[i] = mask[place_of(args, &args->mask, pixel_of(run, i), 1)] ? NAN : stored[i];
 }
 
-BODY void convert_floats(const conversion *all, int run, int band, double *totals) {
-    convert_run(all, run, band, PARHELION_FLOAT32, totals);
+BODY void convert_run(const conversion *all, int y, int x, double *totals) {
+    const ph_convert_args *args = &all->tensor;
+    const element_run run = {y * RUN_PIXELS, x * RUN_BANDS,
+                             RUN_BANDS > 1 ? PH_MIN(RUN_BANDS, args->bands - x * RUN_BANDS) : RUN,
+                             all->pixels - 1};
+    double values[RUN], sizes[RUN], squares[RUN], missing[RUN];
+    load_run(args, run, values);
+    EACH_IN_RUN (i, run) {
+        const bool is_missing = isnan(values[i]) || values[i] == args->nodata;
+        const bool repeats = RUN_PIXELS > 1 && run.pixel + i > run.last_pixel;
+        const double value = values[i] * args->scale + args->offset;
+        const double held = args->single ? (float)value : value;
+        sizes[i] = is_missing ? 0 : fabs(value);
+        squares[i] = is_missing || repeats ? 0 : held * held;
+        missing[i] = is_missing && !repeats ? 1.0 : 0.0;
+        values[i] = is_missing ? NAN : held;
+    }
+    const double largest = serial_largest(sizes, run.length);
+    totals[0] += serial_sum(squares, run.length);
+    totals[1] += serial_sum(missing, run.length);
+    totals[2] = PH_MAX(totals[2], largest);
+    if (largest > args->limit) {
+        UNROLL
+        for (int i = 0; i < run.length; i++)
+            if (sizes[i] > args->limit)
+                atomic_max_u64(args->fault, ~(uint64_t)element_of(args, run, i));
+    }
+    if (args->out && args->single)
+        EACH_IN_RUN (i, run)
+            ((float *)args->out)[element_of(args, run, i)] = (float)values[i];
+    else if (args->out)
+        EACH_IN_RUN (i, run)
+            ((double *)args->out)[element_of(args, run, i)] = values[i];
 }
 
-BODY void convert_any(const conversion *all, int run, int band, double *totals) {
-    convert_run(all, run, band, all->tensor.type, totals);
-}
-
-REDUCE_KERNEL(convert_floats, conversion, 2, 1)
-REDUCE_KERNEL(convert_any, conversion, 2, 1)
+REDUCE_KERNEL(convert_run, conversion, 2, 1)
 
 static void convert(ph_queue *queue, const ph_convert_args *args, int pixels,
                     ph_tensor_totals *totals) {
     const conversion all = {*args, pixels};
-    (args->type == PARHELION_FLOAT32 ? launch_convert_floats : launch_convert_any)(
-        queue, &all, PH_CEIL_DIVIDE(pixels, RUN), args->bands, (double *)totals);
+    launch_convert_run(queue, &all, PH_CEIL_DIVIDE(pixels, RUN_PIXELS),
+                       PH_CEIL_DIVIDE(args->bands, RUN_BANDS), (double *)totals);
 }
 
 PH_TABLE ph_tensor_kernels ph_tensor_table = {.convert = convert};

@@ -39,7 +39,8 @@ BODY void take_sample(ph_team *team, const ph_moments_args *args, int run, int p
     double *row = args->sample + (int64_t)run * args->width;
     const bool is_here = pixel >= 0 && pixel < args->pixels;
     uint64_t misses = !is_here;
-    TEAM_FOR (team, band, is_here ? args->bands : 0) {
+    const int bands_here = is_here ? args->bands : 0;
+    TEAM_FOR (team, band, bands_here) {
         const double value = ph_real_at(args->values, args->single, pixel * args->bands + band);
         row[band] = args->used[band] ? value * args->scale : 0;
         misses |= args->used[band] && isnan(value);

@@ -144,6 +144,13 @@ BODY double serial_sum(const double *values, int count) {
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
+BODY double serial_largest(const double *values, int count) {
+    double largest = -HUGE_VAL;
+    for (int i = 0; i < count; i++)
+        largest = PH_MAX(largest, values[i]);
+    return largest;
+}
+
 BODY void atomic_add_u64(uint64_t *place, uint64_t value) {
     atomicAdd((unsigned long long *)place, value);
 }

@@ -2,6 +2,7 @@
 #include "solvers/ntf/plan.h"
 
 #include "solvers/spectral/coordinates.h"
+#include "solvers/spectral/principal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -169,6 +170,7 @@ static parhelion_status take_buffers(parhelion_ntf_plan *plan) {
     t->most_bytes = options->tensor_bytes;
     t->spare_bytes =
         ph_given(&options->layout.features) ? ph_coordinates_bytes(t, options->rank) : 0;
+    t->spare_bytes += options->compress ? ph_principal_bytes(t) : 0;
     return ph_ready(w);
 }
 

@@ -11,7 +11,7 @@
 
 #define BODY static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 8")
-#define UNROLL_BY_FOUR
+#define UNROLL_FOR_LOADS
 #define LANE_LOOP _Pragma("omp simd")
 
 BODY double inverse_sqrt_or_zero(double value) {

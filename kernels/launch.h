@@ -13,7 +13,7 @@
  *   SIZED_TEAM_KERNEL(body, type)          the same, with the number of members from ph_teams
  *
  * UNROLL goes before a short loop, and LANE_LOOP before one that a CPU should do in one vector.
- * UNROLL_BY_FOUR lets a GPU have the loads of a long loop in flight.
+ * UNROLL_FOR_LOADS lets a GPU have the loads of a long loop in flight.
  *
  * A team writes memory only inside its loops, whose iterations are independent:
  *

@@ -112,7 +112,8 @@ static void deviate(ph_queue *queue, const ph_model_args *args) {
          element = end, pixel++, band = 0, end = PH_MIN(stop, end + bands_of(args)))
 
 BODY void set_live(double *live) {
-    atomic_max_u64((uint64_t *)live, UINT64_C(0x3FF0000000000000)); /* 1.0 */
+    if (*live == 0)
+        atomic_max_u64((uint64_t *)live, UINT64_C(0x3FF0000000000000)); /* 1.0 */
 }
 
 BODY void find_live(const ph_model_args *args, int word) {

@@ -83,13 +83,13 @@ BODY void reduce_run(const ph_reduce_args *args, bool single, int64_t row, int f
     const int64_t step = last->stride * args->columns;
     const int64_t start = (row + first * last->stride) * args->columns + column;
     if (!last->factor) {
-        UNROLL_BY_FOUR
+        UNROLL_FOR_LOADS
         for (int i = 0; i < count; i++)
             EACH_OF_SPAN (l)
                 sums[l] += ph_real_at(args->contracted, single, start + i * step + l);
         return;
     }
-    UNROLL_BY_FOUR
+    UNROLL_FOR_LOADS
     for (int i = 0; i < count; i++)
         EACH_OF_SPAN (l)
             sums[l] +=
@@ -141,35 +141,48 @@ typedef struct totalling {
 
 BODY void total_item(const totalling *args, int i) {
     double sum = 0;
-    UNROLL_BY_FOUR
+    UNROLL_FOR_LOADS
     for (int64_t chunk = 0; chunk < args->chunks; chunk++)
         sum += args->partial[chunk * args->count + i];
     args->out[i] = sum;
 }
 
-BODY void mix(const ph_mix_args *args, int i, int r) {
+BODY void expand(const ph_expand_args *args, int i, int r) {
     double sum = 0;
-    UNROLL_BY_FOUR
+    UNROLL_FOR_LOADS
     for (int64_t j = 0; j < args->terms; j++)
-        sum += args->basis[(int64_t)i * args->out_stride + j * args->in_stride] *
-               ph_real_at(args->in, args->single, j * args->columns + r);
-    ph_set_real(args->out, args->single, (int64_t)i * args->columns + r, sum);
+        sum += ph_real_at(args->basis, args->single, (int64_t)i * args->terms + j) *
+               args->in[j * args->columns + r];
+    args->out[(int64_t)i * args->columns + r] = sum;
 }
 
-/* Items are the rows of both matrices of every chunk. */
+/* Items are runs of rows in both matrices of every chunk. */
+enum { GRAM_ROWS = 4, GRAM_SPAN = TEAMS_SHARE_WORK ? 4 : 8 };
+
 BODY void gram_chunk(const ph_factor_step *step, bool single, int item, int span) {
-    const int r = item % step->columns, chunk = item / step->columns / 2;
-    const void *factor = item / step->columns % 2 ? step->plain : step->ahead;
-    const int64_t end = (int64_t)step->length * (chunk + 1) / step->chunks * step->columns;
-    double sums[SPAN] = {0};
-    UNROLL_BY_FOUR
-    for (int64_t row = (int64_t)step->length * chunk / step->chunks * step->columns; row < end;
-         row += step->columns)
-        EACH_OF_SPAN (l)
-            sums[l] += ph_real_at(factor, single, row + r) *
-                       ph_real_at(factor, single, row + span * SPAN + l);
-    EACH_OF_SPAN (l)
-        step->partial_grams[(int64_t)item * step->columns + span * SPAN + l] = sums[l];
+    const int columns = step->columns, r = item * GRAM_ROWS % columns,
+              matrix = item * GRAM_ROWS / columns;
+    const void *factor = matrix % 2 ? step->plain : step->ahead;
+    const int64_t end = (int64_t)step->length * (matrix / 2 + 1) / step->chunks * columns;
+    double sums[GRAM_ROWS][GRAM_SPAN] = {{0}};
+    UNROLL_FOR_LOADS
+    for (int64_t row = (int64_t)step->length * (matrix / 2) / step->chunks * columns; row < end;
+         row += columns) {
+        UNROLL
+        for (int i = 0; i < GRAM_ROWS; i++) {
+            LANE_LOOP
+            for (int l = 0; l < GRAM_SPAN; l++)
+                sums[i][l] += ph_real_at(factor, single, row + r + i) *
+                              ph_real_at(factor, single, row + span * GRAM_SPAN + l);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < GRAM_ROWS; i++) {
+        LANE_LOOP
+        for (int l = 0; l < GRAM_SPAN; l++)
+            step->partial_grams[((int64_t)item * GRAM_ROWS + i) * columns + span * GRAM_SPAN + l] =
+                sums[i][l];
+    }
 }
 
 BODY void gram_any(const ph_factor_step *step, int item, int span) {
@@ -192,7 +205,7 @@ BODY void combine(const ph_factor_step *step, int r, int q) {
 
 MAP_KERNEL(reduce_any, ph_reduce_args)
 LINE_KERNEL(total_item, totalling)
-MAP_KERNEL(mix, ph_mix_args)
+MAP_KERNEL(expand, ph_expand_args)
 MAP_KERNEL(gram_any, ph_factor_step)
 MAP_KERNEL(combine, ph_factor_step)
 
@@ -207,83 +220,143 @@ static void total(ph_queue *queue, double *out, const double *partial, int chunk
 }
 
 static void gram(ph_queue *queue, const ph_factor_step *step) {
-    launch_gram_any(queue, step, 2 * step->chunks * step->columns, step->columns / SPAN);
+    launch_gram_any(queue, step, 2 * step->chunks * step->columns / GRAM_ROWS,
+                    step->columns / GRAM_SPAN);
 }
 
-/* ---- A factor's update: each row is a small problem of its own, for one team ---- */
+/* ---- A factor's update: each row is a small problem of its own ---- */
 
-enum { ROW_MEMBERS = 32 };
+/* A team keeps its members' rows in so much scratch memory, side by side. */
+enum { ROW_MEMBERS = TEAMS_SHARE_WORK ? 32 : 1, ROW_SCRATCH = 2048, GROUP = PH_COLUMN_GROUP };
 
-/* Returns the sum of the squared changes. `slopes` is the row's products minus `normal` times it.
- */
-BODY double descend(ph_team *team, const ph_factor_step *step, double *row, double *slopes) {
-    const double *inverses = step->normal + step->columns * step->columns;
+typedef struct __attribute__((aligned(16))) column_group {
+    double at[GROUP];
+} column_group;
+
+typedef struct row_problem {
+    const ph_factor_step *step;
+    const double *products, *inverses;
+    double *entries;
+    int stride;
+} row_problem;
+
+PH_ANYWHERE int rows_in_team(int columns) {
+    return PH_MIN(ROW_MEMBERS, ROW_SCRATCH / columns);
+}
+
+BODY const column_group *normal_group(const row_problem *row, int r, int first) {
+    return (const column_group *)(row->step->normal + r * row->step->columns + first);
+}
+
+/* The row's products, minus `normal` times the row. */
+BODY column_group slopes_of(const row_problem *row, int first) {
+    column_group slopes;
+    UNROLL
+    for (int l = 0; l < GROUP; l++)
+        slopes.at[l] = ((const column_group *)(row->products + first))->at[l];
+    UNROLL_FOR_LOADS
+    for (int r = 0; r < row->step->rank; r++) {
+        const column_group *normal = normal_group(row, r, first);
+        const double entry = row->entries[r * row->stride];
+        UNROLL
+        for (int l = 0; l < GROUP; l++)
+            slopes.at[l] -= entry * normal->at[l];
+    }
+    return slopes;
+}
+
+/* Minimises along each entry of a group in turn. Returns the sum of the squared changes. */
+BODY double descend(const row_problem *row, int first) {
+    const column_group *inverses = (const column_group *)(row->inverses + first);
+    column_group slopes = slopes_of(row, first);
     double changes = 0;
-    for (int r = 0; r < step->rank; r++) {
-        const double before = row[r], change = PH_MAX(-before, slopes[r] * inverses[r]);
-        if (change == 0)
-            continue;
-        team_barrier(team);
-        TEAM_FOR (team, q, step->columns)
-            slopes[q] -= change * step->normal[r * step->columns + q];
-        TEAM_FOR (team, once, 1)
-            row[r] = before + change;
-        team_barrier(team);
+    UNROLL
+    for (int l = 0; l < GROUP; l++) {
+        const column_group *normal = normal_group(row, first + l, first);
+        double *entry = &row->entries[(first + l) * row->stride];
+        const double change = PH_MAX(-*entry, slopes.at[l] * inverses->at[l]);
+        UNROLL
+        for (int later = l + 1; later < GROUP; later++)
+            slopes.at[later] -= change * normal->at[later];
+        *entry += change;
         changes += change * change;
     }
     return changes;
 }
 
-/* Lee and Seung's rule. An entry of zero could never grow again. */
-BODY double multiplied(double value, double product, double slope, double floor) {
-    return PH_MAX(product > 0 && product > slope ? value * (product / (product - slope)) : 0,
-                  floor);
-}
-
-BODY void update_row(ph_team *team, const ph_factor_step *step, int index, int part) {
-    (void)part;
-    const int64_t first = (int64_t)index * step->columns;
-    const double *products = step->products + first,
-                 *inverses = step->normal + step->columns * step->columns;
-    double *row = team->scratch, *slopes = row + step->columns;
-    TEAM_FOR (team, r, step->columns)
-        row[r] = ph_real_at(step->ahead, step->single, first + r);
-    team_barrier(team);
-    TEAM_FOR (team, q, step->columns) {
-        double sum = products[q];
-        UNROLL_BY_FOUR
-        for (int r = 0; r < step->rank; r++)
-            sum -= row[r] * step->normal[q * (TEAMS_SHARE_WORK ? 1 : step->columns) +
-                                         r * (TEAMS_SHARE_WORK ? step->columns : 1)];
-        slopes[q] = sum;
-    }
-    team_barrier(team);
+BODY void take_passes(const row_problem *row) {
     double first_changes = 0;
-    for (int pass = 0; pass < step->passes; pass++) {
-        const double changes = descend(team, step, row, slopes);
+    for (int pass = 0; pass < row->step->passes; pass++) {
+        double changes = 0;
+        for (int first = 0; first < row->step->columns; first += GROUP)
+            changes += descend(row, first);
         first_changes = pass == 0 ? changes : first_changes;
         if (changes <= 0.01 * first_changes)
-            break;
-    }
-    TEAM_FOR (team, r, step->rank) {
-        double before = ph_real_at(step->plain, step->single, first + r), value = row[r];
-        if (step->passes == 0)
-            value = multiplied(value, products[r], slopes[r],
-                               is_live(step, index) ? 1e-12 * step->size : 0);
-        /* The model does not change, but the dead factor gets a new direction to try. */
-        if (inverses[r] == 0)
-            before = value = random_entry(step, step->state->sweeps + 1, index, r);
-        ph_set_real(step->plain, step->single, first + r, value);
-        ph_set_real(step->ahead, step->single, first + r,
-                    PH_MAX(0.0, value + step->state->beta * (value - before)));
+            return;
     }
 }
 
-TEAM_KERNEL(update_row, ph_factor_step, ROW_MEMBERS)
+/* Lee and Seung's rule, into `plain`. An entry of zero could never grow again. */
+BODY void multiply_row(const row_problem *row, int index) {
+    const ph_factor_step *step = row->step;
+    const double least = is_live(step, index) ? 1e-12 * step->size : 0;
+    for (int first = 0; first < step->rank; first += GROUP) {
+        const column_group slopes = slopes_of(row, first);
+        UNROLL
+        for (int l = 0; l < GROUP; l++) {
+            const double product = row->products[first + l], fitted = product - slopes.at[l];
+            const double ratio = product > 0 && fitted > 0 ? product / fitted : 0;
+            if (first + l < step->rank)
+                ph_set_real(step->plain, step->single, (int64_t)index * step->columns + first + l,
+                            PH_MAX(row->entries[(first + l) * row->stride] * ratio, least));
+        }
+    }
+}
+
+BODY void extrapolate(const ph_factor_step *step, int index, int r, double value, double before) {
+    const int64_t place = (int64_t)index * step->columns + r;
+    value = step->passes > 0 ? value : before;
+    /* The model does not change, but the dead factor gets a new direction to try. */
+    if (step->normal[step->columns * step->columns + r] == 0)
+        before = value = random_entry(step, step->state->sweeps + 1, index, r);
+    ph_set_real(step->plain, step->single, place, value);
+    ph_set_real(step->ahead, step->single, place,
+                PH_MAX(0.0, value + step->state->beta * (value - before)));
+}
+
+BODY void update_rows(ph_team *team, const ph_factor_step *step, int item, int part) {
+    (void)part;
+    const int most = rows_in_team(step->columns), stride = TEAMS_SHARE_WORK ? most | 1 : 1;
+    const int rows = PH_MIN(most, step->length - item * most), columns = step->columns;
+    const int64_t first = (int64_t)item * most * columns;
+    double *entries = team->scratch, *earlier = entries + columns * stride;
+    TEAM_SET(team, r, columns, i, rows, entries[r * stride + i],
+             ph_real_at(step->ahead, step->single, first + i * columns + r));
+    team_barrier(team);
+    TEAM_FOR (team, i, rows) {
+        const row_problem row = {step, step->products + first + i * columns,
+                                 step->normal + columns * columns, entries + i, stride};
+        if (step->passes > 0)
+            take_passes(&row);
+        else
+            multiply_row(&row, item * most + i);
+    }
+    team_barrier(team);
+    TEAM_SET(team, r, columns, i, rows, earlier[r * stride + i],
+             ph_real_at(step->plain, step->single, first + i * columns + r));
+    team_barrier(team);
+    TEAM_FOR_2D (team, r, step->rank, i, rows)
+        extrapolate(step, item * most + i, r, entries[r * stride + i], earlier[r * stride + i]);
+}
+
+TEAM_KERNEL(update_rows, ph_factor_step, 4 * ROW_MEMBERS)
 
 static void update(ph_queue *queue, const ph_factor_step *step) {
+    const int most = rows_in_team(step->columns);
     if (step->length > 0)
-        launch_update_row(queue, step, ph_teams_of(step->length, 1, 2 * step->columns, 0));
+        launch_update_rows(
+            queue, step,
+            ph_teams_of(PH_CEIL_DIVIDE(step->length, most), 1, 2 * step->columns * (most | 1), 0));
 }
 
 /* ---- The end of a sweep. Its model is the last factor's `plain`, and the others' `ahead`. ---- */
@@ -374,7 +447,7 @@ PH_TABLE ph_ntf_kernels ph_ntf_table = {.randomise = launch_randomise,
                                         .emit = launch_emit,
                                         .reduce = reduce,
                                         .total = total,
-                                        .mix = launch_mix,
+                                        .expand = launch_expand,
                                         .gram = gram,
                                         .combine = launch_combine,
                                         .update = update,

@@ -2,6 +2,7 @@
 #ifndef PH_NTF_H
 #define PH_NTF_H
 
+#include "kernels/contract.h"
 #include "kernels/model.h"
 
 enum { PH_LONGEST_SWEEP_BATCH = 16 };
@@ -45,14 +46,14 @@ typedef struct ph_reduce_args {
     double *out;
 } ph_reduce_args;
 
-/* out[i][r] = sum over j of basis[i * out_stride + j * in_stride] * in[j][r] */
-typedef struct ph_mix_args {
-    const double *basis;
-    int32_t out_stride, in_stride, terms, columns;
-    const void *in;
-    void *out;
+/* out[i][r] = sum over j of basis[i][j] * in[j][r] */
+typedef struct ph_expand_args {
+    const void *basis;
     bool single;
-} ph_mix_args;
+    int32_t terms, columns;
+    const double *in;
+    double *out;
+} ph_expand_args;
 
 /* One factor. `ahead` is extrapolated from `plain`, and is what the other factors see. */
 typedef struct ph_factor_step {
@@ -113,7 +114,7 @@ typedef struct ph_ntf_kernels {
     void (*reduce)(ph_queue *queue, const ph_reduce_args *args);
     /* out[i] = the sum of `chunks` arrays of `count` */
     void (*total)(ph_queue *queue, double *out, const double *partial, int chunks, int count);
-    void (*mix)(ph_queue *queue, const ph_mix_args *args, int rows, int columns);
+    void (*expand)(ph_queue *queue, const ph_expand_args *args, int rows, int columns);
     void (*gram)(ph_queue *queue, const ph_factor_step *step); /* into `partial_grams` */
     ph_step_map *combine; /* `normal`, over columns x columns */
     void (*update)(ph_queue *queue, const ph_factor_step *step);

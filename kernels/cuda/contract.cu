@@ -2,8 +2,9 @@
  *
  * The tensor goes from memory straight into the registers that the products take, one stage ahead
  * of its use. Which row or k a lane holds is free as long as the matrix agrees, so each lane takes
- * four neighbours in memory. A float32 product is three in TF32, of the operands' high and low
- * halves. The tensor cores round toward zero, so each stage's sum starts afresh. */
+ * four neighbours in memory. A float32 product is one in TF32 of the operands' leading bits, and
+ * one in bfloat16 of each operand with the other's remainder. The tensor cores round toward zero,
+ * so each stage's sum starts afresh. */
 #include "kernels/contract.h"
 
 #include "shapes.h"
@@ -25,9 +26,15 @@ template <typename real> struct lane_stage {
     real value[QUAD][DEPTH<real> / QUAD];
 };
 
-/* What a lane needs of the matrix for 8 k and 8 columns: two values, or their halves. */
+/* A float32 as the tensor cores take it: its leading bits, and in bfloat16 its remainder and
+ * itself. */
+struct split_float {
+    unsigned leading, halves;
+};
+
+/* What a lane needs of the matrix for 8 k and 8 columns. */
 union alignas(16) fragment_pair {
-    float halves[4];
+    split_float splits[2];
     double values[2];
 };
 
@@ -35,41 +42,42 @@ BODY int k_of(int t, int q) {
     return q / QUAD * 16 + QUAD * t + q % QUAD;
 }
 
-BODY float high_half(float value, unsigned rounding) {
-    return __uint_as_float((__float_as_uint(value) + rounding) & 0xFFFFE000U);
-}
-
-/* C += A B for 16 x 8 x 8. The tensor cores ignore the low bits of their operands. */
-BODY void multiply_tf32(float *c, const float *a, float b0, float b1) {
+/* The two operands of a product have their halves in opposite orders. */
+BODY split_float split(float value, bool remainder_first) {
+    split_float result = {__float_as_uint(value), 0};
 #if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
-        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-        : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])),
-          "r"(__float_as_uint(a[3])), "r"(__float_as_uint(b0)), "r"(__float_as_uint(b1)));
+    result.leading = (result.leading + 0x1000) & 0xFFFFE000U;
+    const float remainder = value - __uint_as_float(result.leading);
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;"
+        : "=r"(result.halves)
+        : "f"(remainder_first ? remainder : value), "f"(remainder_first ? value : remainder));
 #else
-    const int t = (int)threadIdx.x & 3;
-    for (int k = 0; k < 4; k++)
-        for (int i = 0; i < 4; i++) {
-            const int source = 8 * t + 4 * (i % 2) + k;
-            c[i] +=
-                __shfl_sync(WHOLE_WARP, a[i / 2], k, 4) * __shfl_sync(WHOLE_WARP, b0, source) +
-                __shfl_sync(WHOLE_WARP, a[2 + i / 2], k, 4) * __shfl_sync(WHOLE_WARP, b1, source);
-        }
+    (void)remainder_first;
 #endif
+    return result;
 }
 
+#define MULTIPLY(shape_and_types, field)                                                           \
+    asm("mma.sync.aligned." shape_and_types                                                        \
+        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                     \
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                           \
+        : "r"(left[0].field), "r"(left[1].field), "r"(left[2].field), "r"(left[3].field),          \
+          "r"(b.splits[0].field), "r"(b.splits[1].field))
+
+/* C += A B for 16 x 8 x 8. */
 BODY void multiply_step(float *c, const float *a, const fragment_pair &b) {
 #if __CUDA_ARCH__ >= 800
-    float low[4];
-    UNROLL
-    for (int i = 0; i < 4; i++)
-        low[i] = a[i] - high_half(a[i], 0);
-    multiply_tf32(c, low, b.halves[0], b.halves[2]);
-    multiply_tf32(c, a, b.halves[1], b.halves[3]);
-    multiply_tf32(c, a, b.halves[0], b.halves[2]);
+    const split_float left[] = {split(a[0], true), split(a[1], true), split(a[2], true),
+                                split(a[3], true)};
+    MULTIPLY("m16n8k16.row.col.f32.bf16.bf16", halves);
+    MULTIPLY("m16n8k8.row.col.f32.tf32.tf32", leading);
 #else
-    multiply_tf32(c, a, b.halves[0] + b.halves[1], b.halves[2] + b.halves[3]);
+    for (int i = 0; i < 32; i++) {
+        const int k = i / 8, side = i / 4 % 2,
+                  source = 8 * ((int)threadIdx.x & 3) + 4 * (i % 2) + k;
+        c[i % 4] += __shfl_sync(WHOLE_WARP, a[2 * side + i % 4 / 2], k, 4) *
+                    __uint_as_float(__shfl_sync(WHOLE_WARP, b.splits[side].leading, source));
+    }
 #endif
 }
 
@@ -79,8 +87,7 @@ BODY void multiply_step(double *c, const double *a, const fragment_pair &b) {
 }
 
 BODY fragment_pair pair_of(float first, float second) {
-    const float high[] = {high_half(first, 0x1000), high_half(second, 0x1000)};
-    fragment_pair pair = {{high[0], first - high[0], high[1], second - high[1]}};
+    const fragment_pair pair = {{split(first, false), split(second, false)}};
     return pair;
 }
 

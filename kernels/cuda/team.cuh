@@ -9,7 +9,7 @@
 
 #define BODY static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
-#define UNROLL_BY_FOUR _Pragma("unroll 4")
+#define UNROLL_FOR_LOADS _Pragma("unroll 8")
 #define LANE_LOOP UNROLL
 
 enum { WARP = 32, MOST_IN_BATCH = 8, TEAMS_SHARE_WORK = 1 };

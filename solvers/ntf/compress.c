@@ -56,32 +56,28 @@ static bool take_memory(parhelion_ntf_plan *plan, int bands) {
     if (t->pixels * row_bytes > ph_bytes_free(plan->w.context, PARHELION_DEVICE) / 8 * 7)
         return false;
     c->pool = (ph_pool){.context = plan->w.context, .own_memory = plan->w.backend->own_memory};
-    const int64_t small = bands * (int64_t)PH_MAX(t->bands, PARHELION_MAX_COMPONENTS);
-    c->basis = ph_pool_take(&c->pool, PARHELION_DEVICE, 3 * small, sizeof(double));
+    const int64_t small = MOST_BANDS * (int64_t)PH_MAX(t->bands, PARHELION_MAX_COMPONENTS);
+    c->products = ph_pool_take(&c->pool, PARHELION_DEVICE, 3 * small, sizeof(double));
     c->tensor = ph_pool_take(&c->pool, PARHELION_DEVICE, t->pixels, row_bytes);
     if (c->pool.status != PARHELION_OK)
         return false;
-    c->products = c->basis + small;
-    c->factor = c->products + small;
+    c->basis = c->products + small;
+    c->factor = c->products + 2 * small;
     return true;
 }
 
-/* `vectors` has `stride` numbers in a row, and is overwritten. */
-static parhelion_status project(const ph_fit *fit, double *vectors, int stride) {
+/* `vectors` has `stride` numbers in a row. */
+static parhelion_status project(const ph_fit *fit, const double *vectors, int stride) {
     parhelion_ntf_plan *plan = fit->plan;
     const ph_workshop *w = &plan->w;
     const ph_tensor *t = &plan->tensor;
     const ph_compression *c = &plan->compression;
-    const int64_t count = (int64_t)t->bands * c->bands;
-    for (int64_t i = 0; i < count; i++) {
-        const double value = vectors[i / c->bands * stride + i % c->bands];
-        vectors[i] = t->single ? (float)value : value;
-    }
-    PH_TRY(ph_copy_now(w->context, c->basis, vectors, count * (int64_t)sizeof *vectors));
-    const ph_copy_args narrowing = {.from = c->basis,
-                                    .to = c->factor,
+    const int64_t count = (int64_t)t->bands * stride;
+    PH_TRY(ph_copy_now(w->context, c->products, vectors, count * (int64_t)sizeof *vectors));
+    const ph_copy_args narrowing = {.from = c->products,
+                                    .to = c->basis,
                                     .to_single = t->single,
-                                    .from_strides = {c->bands, 1},
+                                    .from_strides = {stride, 1},
                                     .to_stride = c->bands};
     w->backend->ntf->emit(w->queue, &narrowing, t->bands, c->bands);
     for (int index = 0; index < ph_tensor_blocks(t); index++) {
@@ -90,7 +86,7 @@ static parhelion_status project(const ph_fit *fit, double *vectors, int stride) 
             w->queue,
             &(ph_contract_args){
                 .tensor = block.values,
-                .matrix = c->factor,
+                .matrix = c->basis,
                 .out = ph_reals_from(c->tensor, t->single, (int64_t)block.first_pixel * c->bands),
                 .single = t->single,
                 .outer = block.pixels,

@@ -13,9 +13,9 @@ enum { PH_PLAIN, PH_AHEAD, PH_BEST, PH_WINNER, PH_MODELS };
 
 /* The tensor on its leading principal bands. */
 typedef struct ph_compression {
-    int bands;     /* 0 until it is made */
-    double tail;   /* the share of the tensor's squares that it lacks */
-    double *basis; /* on the device: the tensor's bands x `bands` */
+    int bands;   /* 0 until it is made */
+    double tail; /* the share of the tensor's squares that it lacks */
+    void *basis; /* on the device: the tensor's bands x `bands` */
     void *tensor, *factor;
     double *products;
     ph_pool pool;

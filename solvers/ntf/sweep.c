@@ -4,7 +4,9 @@
 #include "solvers/ntf/plan.h"
 
 /* Sums are cut into chunks until a device has this many items, or a chunk this few terms. */
-enum { BUSY_ITEMS = 1 << 19, FEWEST_TERMS = 16, MOST_CHUNKS = 64, MOST_GRAM_CHUNKS = 1024 };
+enum { BUSY_ITEMS = 1 << 19, FEWEST_TERMS = 16, MOST_CHUNKS = 64 };
+/* An item of a Gram matrix makes this many of its entries. */
+enum { GRAM_ITEM = 16, MOST_GRAM_CHUNKS = 2048 };
 
 /* ---- Sizes ---- */
 
@@ -18,6 +20,11 @@ static int64_t rows_of_half(const ph_tensor *t, int axis) {
 static int32_t chunks_for(int64_t terms, int64_t items, int most) {
     return (int32_t)PH_MAX(
         1, PH_MIN(PH_MIN(most, terms / FEWEST_TERMS), BUSY_ITEMS / PH_MAX(1, items)));
+}
+
+static int32_t gram_chunks(int64_t rows, int64_t columns) {
+    const int most = (int)PH_MIN(MOST_GRAM_CHUNKS, sqrt((double)rows));
+    return chunks_for(rows, 2 * columns * columns / GRAM_ITEM, most);
 }
 
 /* The order must not depend on the ranks. Along the last axis, a device reads less smoothly. */
@@ -51,7 +58,9 @@ int64_t ph_reserve_sweep(parhelion_ntf_plan *plan, int columns) {
         plan->models[which] = ph_arena_take(&w->kept, plan->first_rows[t->axes], row_bytes);
     plan->half = ph_arena_take(&w->kept, half_rows, row_bytes);
     PH_KEEP(w, plan->products, longest * columns);
-    PH_KEEP(w, plan->partial, PH_MAX(BUSY_ITEMS, 2 * square));
+    PH_KEEP(w, plan->partial,
+            PH_MAX(BUSY_ITEMS, PH_MIN((int64_t)GRAM_ITEM * BUSY_ITEMS,
+                                      2 * square * gram_chunks(longest, PH_COLUMN_GROUP))));
     PH_KEEP(w, plan->grams, 2 * square * t->axes);
     PH_KEEP(w, plan->normal, square + columns);
     return half_rows;
@@ -112,8 +121,7 @@ ph_factor_step ph_step_of(const ph_fit *fit, int axis) {
         .size = size,
         .grams = plan->grams,
         .partial_grams = plan->partial,
-        .chunks =
-            chunks_for(t->shape[axis], 2 * (int64_t)fit->columns * fit->columns, MOST_GRAM_CHUNKS),
+        .chunks = gram_chunks(t->shape[axis], fit->columns),
         .normal = plan->normal,
         .products = plan->products,
         .passes = plan->options.method == PARHELION_METHOD_MU ? 0 : passes_for(fit, axis),
@@ -214,18 +222,20 @@ static ph_reduce_args reduction_onto(const sweep *s, int target) {
     return args;
 }
 
-static void mix_bands(const sweep *s, bool compresses) {
+/* The last factor, on the principal bands. */
+static void compress_spectra(const sweep *s) {
     const parhelion_ntf_plan *plan = s->fit->plan;
     const ph_compression *c = &plan->compression;
-    const int bands = plan->tensor.bands, columns = s->fit->columns;
-    const ph_mix_args down = {c->basis,  1,
-                              c->bands,  bands,
-                              columns,   factor_of(s->fit, PH_AHEAD, s->seen.axes - 1),
-                              c->factor, s->seen.single};
-    const ph_mix_args up = {c->basis,    c->bands,       1,    c->bands, columns,
-                            c->products, plan->products, false};
-    s->backend->ntf->mix(s->queue, compresses ? &down : &up, compresses ? c->bands : bands,
-                         columns);
+    s->backend->contract->contract(
+        s->queue, &(ph_contract_args){.tensor = c->basis,
+                                      .matrix = factor_of(s->fit, PH_AHEAD, s->seen.axes - 1),
+                                      .out = c->factor,
+                                      .single = s->seen.single,
+                                      .outer = 1,
+                                      .inner = c->bands,
+                                      .length = plan->tensor.bands,
+                                      .columns = s->seen.columns,
+                                      .parts = 1});
 }
 
 static void update(const sweep *s, int axis) {
@@ -243,13 +253,16 @@ static void update(const sweep *s, int axis) {
         ph_workshop_reduce(&plan->w, products + first, (int)PH_MIN(INT32_MAX, count - first),
                            PARHELION_SUM);
     if (is_mixed)
-        mix_bands(s, false);
+        kernels->expand(s->queue,
+                        &(ph_expand_args){plan->compression.basis, s->seen.single, reduction.length,
+                                          reduction.columns, products, plan->products},
+                        plan->tensor.bands, reduction.columns);
     const ph_factor_step step = ph_step_of(s->fit, axis);
     kernels->combine(s->queue, &step, step.columns, step.columns);
     kernels->update(s->queue, &step);
     find_gram(s->fit, s->queue, axis);
     if (is_mixed)
-        mix_bands(s, true);
+        compress_spectra(s);
 }
 
 static void conclude(const sweep *s, int last) {
@@ -291,7 +304,7 @@ static void take_sweep(const void *user, ph_queue *queue, ph_queue *side) {
     if (fit->is_compressed) {
         s.seen.lengths[s.seen.axes - 1] = plan->compression.bands;
         s.seen.factors[s.seen.axes - 1] = plan->compression.factor;
-        mix_bands(&s, true);
+        compress_spectra(&s);
     }
     int last = 0;
     for (; s.half < 2; s.half++) {

@@ -11,7 +11,7 @@ enum { PH_COLUMN_GROUP = 8 };
 /* out[part][o][i][r] = sum over the part's k of tensor[o][k][i] * matrix[k][r]
  *
  * The k are cut into `parts` runs, to give a device enough to do and to keep each sum short. Every
- * array is dense and holds no NaN. Products have the accuracy of their type. */
+ * array is dense and holds no NaN. A float32 product is good to about 20 bits, with no bias. */
 typedef struct ph_contract_args {
     const void *tensor, *matrix;
     void *out;

@@ -1,10 +1,10 @@
 /* The contraction on the tensor cores, at the speed of reading the tensor.
  *
- * The tensor goes from memory straight into the registers that the products take, one stage ahead
- * of its use. Which row or k a lane holds is free as long as the matrix agrees, so each lane takes
- * four neighbours in memory. A float32 product is one in TF32 of the operands' leading bits, and
- * one in bfloat16 of each operand with the other's remainder. The tensor cores round toward zero,
- * so each stage's sum starts afresh. */
+ * Each lane copies just the values that it will multiply into slots of its own, some stages ahead
+ * of their use. Which row or k a lane holds is free as long as the matrix agrees, so each lane
+ * takes four neighbours in memory. A float32 product is one in TF32 of the operands' leading bits,
+ * and one in bfloat16 of each operand with the other's remainder. The tensor cores round toward
+ * zero, so each stage's sum starts afresh. */
 #include "kernels/contract.h"
 
 #include "shapes.h"
@@ -14,10 +14,6 @@ enum { QUAD = 4, MOST_GROUPS = 7 };
 
 /* Along what a lane's four neighbours can be one load. */
 enum load_form { ONE_BY_ONE, ALONG_ROWS, ALONG_K };
-
-template <typename real> struct alignas(16) quad {
-    real value[QUAD];
-};
 
 /* The k of a stage; a lane holds a quarter of them, for each of its four rows. */
 template <typename real> constexpr int DEPTH = 128 / sizeof(real);
@@ -98,32 +94,50 @@ BODY fragment_pair pair_of(double first, double second) {
     return pair;
 }
 
+/* A stage is this many copies of 16 bytes for each lane. */
+enum { PIECES = 8, AHEAD = 2 };
+typedef uint4 stage_slots[PIECES][THREADS];
+
+/* Slots hold a lane's values by k and then row if they come ALONG_ROWS, and otherwise the other
+ * way. */
+template <typename real, int form> BODY int slot_of(int j, int q) {
+    return form == ALONG_ROWS ? q * QUAD + j : j * (DEPTH<real> / QUAD) + q;
+}
+
 /* Past `end`, the matrix is zero, so the tensor only repeats its last k. */
 template <typename real, int form>
-BODY lane_stage<real> load_tensor(const real *const rows[QUAD], int64_t k_stride, int first,
-                                  int end, int t) {
+BODY void fetch_stage(stage_slots slots, const real *const rows[QUAD], int64_t k_stride, int first,
+                      int end, int t) {
+    constexpr int IN_PIECE = sizeof(uint4) / sizeof(real),
+                  IN_COPY = form == ONE_BY_ONE ? 1 : IN_PIECE;
+    UNROLL
+    for (int i = 0; i < DEPTH<real>; i++) {
+        const int j = i % QUAD, q = i / QUAD, slot = slot_of<real, form>(j, q),
+                  k = first + k_of(t, q);
+        if (slot % IN_COPY != 0 || first >= end)
+            continue;
+        const real *from = form == ALONG_ROWS ? rows[0] + j + min(k, end - 1) * k_stride
+                           : form == ALONG_K  ? rows[j] + min(k, end - IN_COPY)
+                                              : rows[j] + min(k, end - 1) * k_stride;
+        __pipeline_memcpy_async((real *)&slots[slot / IN_PIECE][threadIdx.x] + slot % IN_PIECE,
+                                from, IN_COPY * sizeof(real));
+    }
+    __pipeline_commit();
+}
+
+template <typename real, int form> BODY lane_stage<real> take_stage(const stage_slots slots) {
+    union {
+        uint4 pieces[PIECES];
+        real values[DEPTH<real>];
+    } taken;
+    __pipeline_wait_prior(AHEAD - 1);
+    UNROLL
+    for (int piece = 0; piece < PIECES; piece++)
+        taken.pieces[piece] = slots[piece][threadIdx.x];
     lane_stage<real> stage;
     UNROLL
-    for (int q = 0; q < DEPTH<real> / QUAD; q++) {
-        const int k = first + k_of(t, q);
-        if (form == ALONG_ROWS) {
-            const quad<real> loaded = *(const quad<real> *)(rows[0] + min(k, end - 1) * k_stride);
-            UNROLL
-            for (int j = 0; j < QUAD; j++)
-                stage.value[j][q] = loaded.value[j];
-        }
-        UNROLL
-        for (int j = 0; j < QUAD; j++) {
-            if (form == ONE_BY_ONE)
-                stage.value[j][q] = rows[j][min(k, end - 1) * k_stride];
-            if (form == ALONG_K && q % QUAD == 0) {
-                const quad<real> loaded = *(const quad<real> *)(rows[j] + min(k, end - QUAD));
-                UNROLL
-                for (int i = 0; i < QUAD; i++)
-                    stage.value[j][q + i] = loaded.value[i];
-            }
-        }
-    }
+    for (int i = 0; i < DEPTH<real>; i++)
+        stage.value[i % QUAD][i / QUAD] = taken.values[slot_of<real, form>(i % QUAD, i / QUAD)];
     return stage;
 }
 
@@ -168,11 +182,11 @@ BODY void multiply_stage(real sums[groups][2][4], const lane_stage<real> &stage,
 }
 
 template <typename real, int groups, int form>
-static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 8    ? 4
-                                                  : groups * sizeof(real) <= 16 ? 3
-                                                                                : 2)
+static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 16 ? 3 : 2)
     contract_rows(const __grid_constant__ ph_contract_args args, int passes) {
-    __shared__ fragment_pair pairs[2][groups][THREADS];
+    extern __shared__ uint4 shared[];
+    stage_slots *slots = (stage_slots *)shared;
+    fragment_pair(*pairs)[groups][THREADS] = (fragment_pair(*)[groups][THREADS])(slots + AHEAD);
     await_earlier_kernels();
     const int64_t all_rows = args.outer * args.inner, tiles = PH_CEIL_DIVIDE(all_rows, BLOCK_ROWS);
     const int first_column = (int)(blockIdx.x % passes) * groups * PH_COLUMN_GROUP;
@@ -192,22 +206,21 @@ static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 8    
     const int end = start + min(args.length - start, ph_part_length(&args));
 
     real sums[groups][2][4] = {}, values[groups][2];
-    lane_stage<real> next;
-    if (start < end) {
-        load_matrix<real, groups>(values, args, start, end, first_column);
-        next = load_tensor<real, form>(rows, args.inner, start, end, t);
-    }
-    for (int first = start, side = 0; first < end; first += DEPTH<real>, side ^= 1) {
+    UNROLL
+    for (int ahead = 0; ahead < AHEAD; ahead++)
+        fetch_stage<real, form>(slots[ahead], rows, args.inner, start + ahead * DEPTH<real>, end,
+                                t);
+    load_matrix<real, groups>(values, args, start, end, first_column);
+    for (int first = start, turn = 0; first < end; first += DEPTH<real>, turn++) {
         UNROLL
         for (int group = 0; group < groups; group++)
-            pairs[side][group][threadIdx.x] = pair_of(values[group][0], values[group][1]);
-        const lane_stage<real> stage = next;
-        if (first + DEPTH<real> < end) {
-            load_matrix<real, groups>(values, args, first + DEPTH<real>, end, first_column);
-            next = load_tensor<real, form>(rows, args.inner, first + DEPTH<real>, end, t);
-        }
+            pairs[turn % 2][group][threadIdx.x] = pair_of(values[group][0], values[group][1]);
+        load_matrix<real, groups>(values, args, first + DEPTH<real>, end, first_column);
+        const lane_stage<real> stage = take_stage<real, form>(slots[turn % AHEAD]);
         __syncthreads();
-        multiply_stage<real, groups>(sums, stage, pairs[side]);
+        fetch_stage<real, form>(slots[turn % AHEAD], rows, args.inner, first + AHEAD * DEPTH<real>,
+                                end, t);
+        multiply_stage<real, groups>(sums, stage, pairs[turn % 2]);
     }
 
     struct alignas(2 * sizeof(real)) two {
@@ -265,7 +278,9 @@ static void contract(ph_queue *queue, const ph_contract_args *args) {
         ph_cuda_launch(queue,
                        (args->single ? kernel_for<float>(groups, form_of(args))
                                      : kernel_for<double>(groups, form_of(args))),
-                       (unsigned)blocks, THREADS, 0, arguments);
+                       (unsigned)blocks, THREADS,
+                       AHEAD * sizeof(stage_slots) + 2 * groups * THREADS * sizeof(fragment_pair),
+                       arguments);
 }
 
 PH_TABLE ph_contract_kernels ph_contract_table = {contract};

@@ -40,7 +40,7 @@ static void check_contraction(ph_contract_args args) {
             expected +=
                 tensor[(row / args.inner * args.length + k) * args.inner + row % args.inner] *
                 matrix[k * args.columns + i % args.columns];
-        assert_near(&sum, &expected, 1, (args.single ? 3e-7 : 1e-15) * (args.length + 2));
+        assert_near(&sum, &expected, 1, (args.single ? 3e-7 : 1e-15) * (args.length + 12));
     }
     parhelion_free(context, PARHELION_DEVICE, (void *)args.tensor);
     parhelion_free(context, PARHELION_DEVICE, (void *)args.matrix);

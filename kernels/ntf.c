@@ -25,19 +25,28 @@ BODY bool is_live(const ph_factor_step *step, int row) {
     return !step->live || step->live[row] > 0;
 }
 
-/* It depends on the row's global index, and so not on the ranks. */
-BODY double random_entry(const ph_factor_step *step, int64_t draw, int row, int r) {
-    const uint64_t place = ((uint64_t)(step->first_row + row) * PARHELION_MAX_AXES + step->axis) *
-                               PARHELION_MAX_COMPONENTS +
-                           r;
-    const uint64_t bits =
-        mixed(mixed(step->seed + draw) + (place + 1) * UINT64_C(0x9E3779B97F4A7C15));
+BODY uint64_t random_bits(const ph_factor_step *step, int64_t draw, uint64_t global_row, int r) {
+    const uint64_t place =
+        (global_row * PARHELION_MAX_AXES + step->axis) * PARHELION_MAX_COMPONENTS + r;
+    return mixed(mixed(step->seed + draw) + (place + 1) * UINT64_C(0x9E3779B97F4A7C15));
+}
+
+BODY double random_entry(const ph_factor_step *step, int row, int r) {
+    const uint64_t bits = random_bits(step, 0, (uint64_t)step->first_row + row, r);
     return is_live(step, row) ? step->size * (double)((bits >> 40) + 1) * 0x1p-24 : 0;
+}
+
+/* One row of each factor picks a fibre of the residual. Its positive part always helps, whereas a
+ * dense column can meet more of the negative. */
+BODY double reviving_entry(const ph_factor_step *step, int row, int r) {
+    const uint64_t chosen =
+        random_bits(step, step->state->sweeps + 1, 0, r) % (uint64_t)step->all_rows;
+    return chosen == (uint64_t)step->first_row + row && is_live(step, row) ? 0.1 : 0;
 }
 
 BODY void randomise(const ph_factor_step *step, int row, int r) {
     ph_set_real(step->plain, step->single, (int64_t)row * step->columns + r,
-                r < step->rank ? random_entry(step, 0, row, r) : 0);
+                r < step->rank ? random_entry(step, row, r) : 0);
 }
 
 BODY double copied(const ph_copy_args *args, int row, int r) {
@@ -198,9 +207,6 @@ BODY void combine(const ph_factor_step *step, int r, int q) {
     for (int axis = 0; axis < step->axes; axis++)
         product *= axis == step->axis ? 1 : step->grams[2 * axis * size + place];
     step->normal[place] = product;
-    /* A component this faint has died in some other factor. */
-    if (r == q)
-        step->normal[size + r] = product > 1e-40 ? 1 / product : 0;
 }
 
 MAP_KERNEL(reduce_any, ph_reduce_args)
@@ -296,10 +302,13 @@ BODY void take_passes(const row_problem *row) {
     }
 }
 
-/* Lee and Seung's rule, into `plain`. An entry of zero could never grow again. */
+/* Lee and Seung's rule, into `plain`. Zeros are raised a little first, or they could never grow
+ * again. */
 BODY void multiply_row(const row_problem *row, int index) {
     const ph_factor_step *step = row->step;
     const double least = is_live(step, index) ? 1e-12 * step->size : 0;
+    for (int r = 0; r < step->rank; r++)
+        row->entries[r * row->stride] = PH_MAX(row->entries[r * row->stride], least);
     for (int first = 0; first < step->rank; first += GROUP) {
         const column_group slopes = slopes_of(row, first);
         UNROLL
@@ -308,17 +317,38 @@ BODY void multiply_row(const row_problem *row, int index) {
             const double ratio = product > 0 && fitted > 0 ? product / fitted : 0;
             if (first + l < step->rank)
                 ph_set_real(step->plain, step->single, (int64_t)index * step->columns + first + l,
-                            PH_MAX(row->entries[(first + l) * row->stride] * ratio, least));
+                            row->entries[(first + l) * row->stride] * ratio);
         }
     }
 }
 
-BODY void extrapolate(const ph_factor_step *step, int index, int r, double value, double before) {
+/* The inverse of a component's diagonal entry. It is 0 if the component has died in another factor,
+ * and -0 if it should die in this one: it is too faint to matter, or it repeats an earlier one in
+ * all the other factors, which can then take its part. */
+BODY double inverse_of(const ph_factor_step *step, int q) {
+    const int64_t columns = step->columns;
+    const double own = step->normal[q * (columns + 1)], error = step->state->error;
+    if (!(own > 1e-40))
+        return 0;
+    const double nearly_one = step->passes > 0 && error <= 1 ? 1 - 1e-4 * error * error : 2;
+    const double weight = own * step->grams[(2 * step->axis * columns + q) * columns + q];
+    bool is_idle = error <= 1 && weight > 0 && weight < step->faint * error * error;
+    UNROLL_FOR_LOADS
+    for (int r = 0; r < q; r++) {
+        const double shared = step->normal[r * columns + q],
+                     other = step->normal[r * (columns + 1)];
+        is_idle |= other > 1e-40 && shared * shared > nearly_one * own * other;
+    }
+    return is_idle ? -0.0 : 1 / own;
+}
+
+BODY void extrapolate(const ph_factor_step *step, int index, int r, double value, double before,
+                      double inverse) {
     const int64_t place = (int64_t)index * step->columns + r;
     value = step->passes > 0 ? value : before;
     /* The model does not change, but the dead factor gets a new direction to try. */
-    if (step->normal[step->columns * step->columns + r] == 0)
-        before = value = random_entry(step, step->state->sweeps + 1, index, r);
+    if (inverse == 0)
+        before = value = signbit(inverse) ? 0 : reviving_entry(step, index, r);
     ph_set_real(step->plain, step->single, place, value);
     ph_set_real(step->ahead, step->single, place,
                 PH_MAX(0.0, value + step->state->beta * (value - before)));
@@ -329,13 +359,17 @@ BODY void update_rows(ph_team *team, const ph_factor_step *step, int item, int p
     const int most = rows_in_team(step->columns), stride = TEAMS_SHARE_WORK ? most | 1 : 1;
     const int rows = PH_MIN(most, step->length - item * most), columns = step->columns;
     const int64_t first = (int64_t)item * most * columns;
-    double *entries = team->scratch, *earlier = entries + columns * stride;
+    double *inverses = team->scratch, *entries = inverses + columns,
+           *earlier = entries + columns * stride;
+    TEAM_FOR (team, q, columns)
+        inverses[q] = inverse_of(step, q);
+    team_barrier(team);
     TEAM_SET(team, r, columns, i, rows, entries[r * stride + i],
-             ph_real_at(step->ahead, step->single, first + i * columns + r));
+             (inverses[r] > 0) * ph_real_at(step->ahead, step->single, first + i * columns + r));
     team_barrier(team);
     TEAM_FOR (team, i, rows) {
-        const row_problem row = {step, step->products + first + i * columns,
-                                 step->normal + columns * columns, entries + i, stride};
+        const row_problem row = {step, step->products + first + i * columns, inverses, entries + i,
+                                 stride};
         if (step->passes > 0)
             take_passes(&row);
         else
@@ -346,7 +380,8 @@ BODY void update_rows(ph_team *team, const ph_factor_step *step, int item, int p
              ph_real_at(step->plain, step->single, first + i * columns + r));
     team_barrier(team);
     TEAM_FOR_2D (team, r, step->rank, i, rows)
-        extrapolate(step, item * most + i, r, entries[r * stride + i], earlier[r * stride + i]);
+        extrapolate(step, item * most + i, r, entries[r * stride + i], earlier[r * stride + i],
+                    inverses[r]);
 }
 
 TEAM_KERNEL(update_rows, ph_factor_step, 4 * ROW_MEMBERS)
@@ -354,9 +389,9 @@ TEAM_KERNEL(update_rows, ph_factor_step, 4 * ROW_MEMBERS)
 static void update(ph_queue *queue, const ph_factor_step *step) {
     const int most = rows_in_team(step->columns);
     if (step->length > 0)
-        launch_update_rows(
-            queue, step,
-            ph_teams_of(PH_CEIL_DIVIDE(step->length, most), 1, 2 * step->columns * (most | 1), 0));
+        launch_update_rows(queue, step,
+                           ph_teams_of(PH_CEIL_DIVIDE(step->length, most), 1,
+                                       (2 * (most | 1) + 1) * step->columns, 0));
 }
 
 /* ---- The end of a sweep. Its model is the last factor's `plain`, and the others' `ahead`. ---- */
@@ -382,13 +417,21 @@ BODY void adapt_extrapolation(ph_fit_state *state) {
 }
 
 BODY void judge(const ph_settle_args *args, int item) {
-    /* Rounding can keep the error from ever being calm. */
+    /* Rounding can keep the error from ever being calm, and a dead component may never find work.
+     */
     enum { CALM_SWEEPS = 5, PATIENCE = 40 };
     (void)item;
     ph_fit_state *state = args->state;
     state->restarts = state->improves = false;
     if (state->verdict != PH_FIT_GOES_ON)
         return;
+    bool has_dead = false;
+    for (int64_t r = 0; r < args->rank && state->calm_sweeps + 1 >= CALM_SWEEPS; r++) {
+        double weight = 1;
+        for (int64_t axis = 0; axis < args->axes; axis++)
+            weight *= args->grams[(2 * axis * args->columns + r) * args->columns + r];
+        has_dead |= weight <= args->faint * state->error * state->error;
+    }
     const double squares = args->is_explicit ? state->sums[0] * args->inverse_squares
                                              : args->squares - 2 * state->sums[0] + state->sums[1];
     const double error = sqrt(squares < 0 ? 0 : squares);
@@ -407,7 +450,7 @@ BODY void judge(const ph_settle_args *args, int item) {
     adapt_extrapolation(state);
     if (error < state->least)
         state->verdict = PH_FIT_TOO_FINE;
-    else if (error <= state->target || state->calm_sweeps >= CALM_SWEEPS ||
+    else if (error <= state->target || (state->calm_sweeps >= CALM_SWEEPS && !has_dead) ||
              (state->sweeps - state->marked_sweep >= PATIENCE && error < 1.05 * state->best))
         state->verdict = PH_FIT_CONVERGED;
     else if (state->sweeps >= state->max_sweeps)

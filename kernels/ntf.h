@@ -59,17 +59,18 @@ typedef struct ph_expand_args {
 typedef struct ph_factor_step {
     int axis, axes, rank, columns;
     bool single;
-    int32_t length, first_row;
+    int32_t length, first_row, all_rows;
     void *plain, *ahead;
     const double *live; /* may be NULL */
     uint64_t seed;
-    double size; /* of a random entry */
+    double size;  /* of a random entry */
+    double faint; /* a component's square matters above this share of the squared error */
 
     /* For each axis, the Gram matrices of `ahead` and then of `plain`, columns x columns each. */
     double *grams;
     double *partial_grams;
     int32_t chunks;
-    double *normal; /* the product of the others' Gram matrices, then its diagonal's inverses */
+    double *normal;         /* the product of the others' Gram matrices */
     const double *products; /* of the tensor with the other factors: length x columns */
     int passes;             /* of HALS; 0 for the multiplicative rule */
     const ph_fit_state *state;
@@ -79,11 +80,12 @@ typedef struct ph_factor_step {
 typedef struct ph_settle_args {
     void *plain, *ahead, *best;
     bool single;
-    int32_t rows, columns;
+    int32_t rows, columns, axes, rank;
     int32_t last_first, last_end; /* the rows of the factor that is updated last */
     double *grams;
     ph_fit_state *state;
     bool is_explicit;
+    double faint;
     double squares, inverse_squares; /* the tensor's, as it is fitted and as it is stored */
 } ph_settle_args;
 

@@ -43,6 +43,7 @@ BODY int64_t element_of(const ph_convert_args *args, element_run run, int i) {
     return (int64_t)pixel_of(run, i) * args->bands + run.band + (RUN_BANDS > 1 ? i : 0);
 }
 
+// NOLINTBEGIN(bugprone-branch-clone): it does not look inside loops with a pragma
 #define LOAD_RUN(type)                                                                             \
     if (args->stored.is_dense)                                                                     \
         EACH_IN_RUN (i, run)                                                                       \
@@ -108,6 +109,8 @@ BODY void convert_run(const conversion *all, int y, int x, double *totals) {
         EACH_IN_RUN (i, run)
             ((double *)args->out)[element_of(args, run, i)] = values[i];
 }
+
+// NOLINTEND(bugprone-branch-clone)
 
 REDUCE_KERNEL(convert_run, conversion, 2, 1)
 

@@ -250,10 +250,11 @@ static parhelion_status converge(ph_multigrid *solver, const ph_multigrid_proble
 
 /* Steps let a floating region's constant drift, and a large one would hide errors from the tests.
  * So a solve ends only when the settled values pass them with no further step. */
-parhelion_status ph_multigrid_solve(ph_multigrid *solver, const ph_multigrid_problem *given,
+parhelion_status ph_multigrid_solve(ph_multigrid *solver, const ph_multigrid_problem *problem,
                                     ph_iteration *iteration, ph_measures *measures) {
     enum { MOST_SETTLINGS = 4 };
-    ph_multigrid_problem problem = *given;
+    ph_multigrid_problem again = *problem;
+    again.new_matrix = false;
     parhelion_progress *progress = &iteration->progress;
     for (int settlings = 0;; settlings++) {
         const parhelion_stop_reason earlier =
@@ -263,14 +264,13 @@ parhelion_status ph_multigrid_solve(ph_multigrid *solver, const ph_multigrid_pro
         progress->max_iterations = only_tests ? steps : progress->max_iterations;
         ph_halo_update(solver->context, &solver->finest.halo, solver->x + first_own_node(solver),
                        sizeof *solver->x);
-        PH_TRY(converge(solver, &problem, iteration, measures));
+        PH_TRY(converge(solver, settlings ? &again : problem, iteration, measures));
         if (only_tests && iteration->stop_reason != PARHELION_CONVERGED)
             iteration->stop_reason = earlier != PARHELION_CONVERGED ? earlier : PARHELION_STALLED;
         bool moved = false;
         if (solver->hierarchy.may_float && (settlings == 0 || progress->iteration > steps))
-            PH_TRY(problem.settle(problem.user, measures, &moved));
+            PH_TRY(problem->settle(problem->user, measures, &moved));
         if (!moved)
             return PARHELION_OK;
-        problem.new_matrix = false;
     }
 }

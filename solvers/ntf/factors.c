@@ -152,20 +152,47 @@ static double unit_scale(double norm) {
     return fabs(norm - 1) < 1e-6 ? 1 : norm > 0 ? 1 / norm : 0;
 }
 
+/* A saved model may be in other units than the tensor, and would fill its holes with nonsense. The
+ * squared error is a parabola in the model's scale, and is 1 at zero. */
+static parhelion_status match_scale(const ph_fit *fit, int carrier) {
+    parhelion_ntf_plan *plan = fit->plan;
+    const int axes = plan->tensor.axes;
+    double squares[2];
+    for (int i = 0; i < 2; i++) {
+        for (int r = 0; r < fit->rank; r++)
+            scales_of(plan->scales, fit, axes)[r] = (i + 1) * plan->norm;
+        upload_scales(fit);
+        PH_TRY(ph_find_error(fit, PH_BEST, scales_of(plan->device_scales, fit, axes), &squares[i]));
+        squares[i] *= squares[i];
+    }
+    const double curvature = (squares[1] + 1) / 2 - squares[0],
+                 slope = (1 + curvature - squares[0]) / 2;
+    for (int r = 0; r < fit->rank; r++)
+        scales_of(plan->scales, fit, carrier)[r] =
+            slope > 1e-9 && curvature > 1e-9 ? slope / curvature : 1;
+    upload_scales(fit);
+    rescale(fit, PH_BEST, carrier, NULL, false);
+    return ph_partition_agree(&plan->w.ranks, ph_wait(plan->w.context));
+}
+
 /* Given columns become unit ones. A whole model's weights go into its first free factor; if some
  * factor is random, they no longer mean anything. */
 static parhelion_status balance(const ph_fit *fit, const parhelion_ntf_arrays *arrays) {
     parhelion_ntf_plan *plan = fit->plan;
     const int axes = plan->tensor.axes;
     int carrier = 0, given = 0;
-    for (int axis = axes - 1; axis >= 0; axis--) {
-        carrier = fit->held[axis] ? carrier : axis;
-        given += ph_given(&arrays->start[axis]);
+    bool sweeps = false;
+    for (int axis = PARHELION_MAX_AXES - 1; axis >= 0; axis--) {
+        const bool is_free = axis < axes && !fit->held[axis];
+        carrier = is_free ? axis : carrier;
+        sweeps |= is_free && plan->options.max_iterations > 0;
+        given += axis < axes && ph_given(&arrays->start[axis]);
     }
     if (given == 0)
         return PARHELION_OK;
     PH_TRY(find_norms(fit));
     PH_TRY(ph_partition_agree(&plan->w.ranks, read_weights(fit, &arrays->start_weights)));
+    double total = 0;
     for (int r = 0; r < fit->rank; r++) {
         double weight = scales_of(plan->scales, fit, axes)[r] / plan->norm;
         for (int axis = 0; axis < axes; axis++) {
@@ -176,11 +203,16 @@ static parhelion_status balance(const ph_fit *fit, const parhelion_ntf_arrays *a
             weight = *scale > 0 ? weight / *scale : 0;
         }
         scales_of(plan->scales, fit, carrier)[r] *= given == axes ? weight : 1;
+        total += weight;
     }
+    const bool rescales = given == axes && sweeps && total > 0;
+    for (int r = 0; rescales && r < fit->rank; r++)
+        scales_of(plan->scales, fit, carrier)[r] /= total;
     upload_scales(fit);
     for (int axis = 0; axis < axes; axis++)
         rescale(fit, PH_BEST, axis, NULL, false);
-    return PARHELION_OK;
+    PH_TRY(ph_partition_agree(&plan->w.ranks, ph_wait(plan->w.context)));
+    return rescales ? match_scale(fit, carrier) : PARHELION_OK;
 }
 
 parhelion_status ph_start_model(const ph_fit *fit, const parhelion_ntf_arrays *arrays) {

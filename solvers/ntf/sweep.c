@@ -29,7 +29,7 @@ static int32_t gram_chunks(int64_t rows, int64_t columns) {
 
 /* The order must not depend on the ranks. Along the last axis, a device reads less smoothly. */
 static int longest_axis(const ph_tensor *t, int besides) {
-    int longest = -1;
+    int longest = 0;
     double most = -1;
     for (int axis = 0; axis < t->axes; axis++) {
         const double length = (double)ph_tensor_length(t, axis) * (axis + 1 == t->axes ? 0.5 : 1);
@@ -62,7 +62,7 @@ int64_t ph_reserve_sweep(parhelion_ntf_plan *plan, int columns) {
             PH_MAX(BUSY_ITEMS, PH_MIN((int64_t)GRAM_ITEM * BUSY_ITEMS,
                                       2 * square * gram_chunks(longest, PH_COLUMN_GROUP))));
     PH_KEEP(w, plan->grams, 2 * square * t->axes);
-    PH_KEEP(w, plan->normal, square + columns);
+    PH_KEEP(w, plan->normal, square);
     return half_rows;
 }
 
@@ -114,11 +114,13 @@ ph_factor_step ph_step_of(const ph_fit *fit, int axis) {
         .single = t->single,
         .length = t->shape[axis],
         .first_row = axis == 0 ? (int32_t)t->rows.firsts[t->rows.rank] : 0,
+        .all_rows = (int32_t)PH_MIN(INT32_MAX, ph_tensor_length(t, axis)),
         .plain = factor_of(fit, PH_PLAIN, axis),
         .ahead = factor_of(fit, PH_AHEAD, axis),
         .live = plan->has_holes ? plan->live + plan->first_rows[axis] : NULL,
         .seed = fit->seed,
         .size = size,
+        .faint = 1e-3 / ph_tensor_entries(t),
         .grams = plan->grams,
         .partial_grams = plan->partial,
         .chunks = gram_chunks(t->shape[axis], fit->columns),
@@ -284,6 +286,9 @@ static void conclude(const sweep *s, int last) {
                                  .single = step.single,
                                  .rows = plan->first_rows[step.axes],
                                  .columns = step.columns,
+                                 .axes = step.axes,
+                                 .rank = step.rank,
+                                 .faint = step.faint,
                                  .last_first = plan->first_rows[last],
                                  .last_end = plan->first_rows[last + 1],
                                  .grams = plan->grams,
@@ -301,6 +306,8 @@ static void take_sweep(const void *user, ph_queue *queue, ph_queue *side) {
     const ph_fit *fit = user;
     const parhelion_ntf_plan *plan = fit->plan;
     sweep s = {fit, plan->w.backend, queue, ph_model_of(fit, PH_AHEAD), 0};
+    if (s.seen.axes < 2 || s.seen.axes > PARHELION_MAX_AXES)
+        __builtin_unreachable();
     if (fit->is_compressed) {
         s.seen.lengths[s.seen.axes - 1] = plan->compression.bands;
         s.seen.factors[s.seen.axes - 1] = plan->compression.factor;

@@ -39,11 +39,10 @@ parhelion_status ph_tensor_create(ph_tensor *t, ph_workshop *w, const char *name
         ph_partition_agree(&w->ranks, check_layout(&w->context->error, name, layout, precision)));
     double common[PARHELION_MAX_AXES] = {precision};
     for (int axis = 0; axis < t->axes; axis++) {
-        t->shape[axis] = (int32_t)array->shape[axis];
+        t->bands = t->shape[axis] = (int32_t)array->shape[axis];
         t->row_pixels *= axis > 0 && axis + 1 < t->axes ? t->shape[axis] : 1;
         common[axis] = axis > 0 ? t->shape[axis] : common[0];
     }
-    t->bands = t->shape[t->axes - 1];
     t->pixels = t->shape[0] * t->row_pixels;
     PH_TRY(ph_partition_same(
         &w->ranks, common, PARHELION_MAX_AXES,
@@ -150,8 +149,10 @@ static parhelion_status explain_fault(const ph_tensor *t, int64_t first_row) {
     for (int axis = 0; axis < t->axes; axis++)
         length += (size_t)snprintf(position + length, sizeof position - length, "%s%" PRId64,
                                    axis ? ", " : "", indices[axis]);
-    return PH_FAIL(&t->w->context->error, PARHELION_ERROR_DATA, "%s[%s] is infinite, or beyond %s",
-                   t->name, position, t->single ? "1e30 and so needs precision float64" : "1e150");
+    return PH_FAIL(&t->w->context->error, PARHELION_ERROR_DATA, "%s[%s] is %s", t->name, position,
+                   isinf(t->news->totals.largest) ? "infinite"
+                   : t->single                    ? "beyond 1e30: use precision float64"
+                                                  : "beyond 1e150");
 }
 
 static parhelion_status count_rows(ph_tensor *t, int64_t first_row) {

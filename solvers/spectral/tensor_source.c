@@ -85,7 +85,7 @@ static ph_strided strided(const parhelion_array *array, const void *data, int64_
     ph_strided view = {.data = (const char *)data +
                                first_row * array->strides[0] * parhelion_type_size(array->type),
                        .is_dense = ph_is_row_major(array),
-                       .band_stride = array->strides[array->axes - 1]};
+                       .band_stride = array->axes > 0 ? array->strides[array->axes - 1] : 0};
     memcpy(view.strides, array->strides, sizeof view.strides);
     return view;
 }

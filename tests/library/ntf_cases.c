@@ -179,6 +179,53 @@ static void a_dead_component_is_revived(void **state) {
     assert_true(fit_ntf(&options, tensor).report.error <= 1e-4);
 }
 
+/* A dense random column would meet mostly negative values, and die again. */
+static void components_survive_negative_data(void **state) {
+    (void)state;
+    seed(11);
+    const cp_model shape = planted_model(3, (int64_t[]){6, 6, 6}, 1);
+    double *tensor = doubles(216);
+    for (int i = 0; i < 216; i++)
+        tensor[i] = i / 36 < 3 && i / 6 % 6 < 3 && i % 6 < 3 ? 2 : -1;
+    for (int trial = 0; trial < case_count(16); trial++) {
+        parhelion_ntf_options options = ntf_options_of(&shape, tensor, 1, precision_of(trial));
+        options.seed = trial;
+        options.method = trial % 4 == 1 ? PARHELION_METHOD_MU : PARHELION_METHOD_HALS;
+        const double error = fit_ntf(&options, tensor).report.error;
+        assert_near(&error, &(double){sqrt(189.0 / 297)}, 1, 1e-5);
+    }
+}
+
+static void a_repeated_component_finds_other_work(void **state) {
+    (void)state;
+    seed(12);
+    cp_model truth = planted_model(3, cube, 3);
+    const double *tensor = tensor_of(&truth, 0);
+    parhelion_ntf_options options = ntf_options_of(&truth, tensor, 3, PARHELION_FLOAT64);
+    for (int axis = 0; axis < 3; axis++) {
+        for (int64_t i = 0; i < truth.shape[axis]; i++)
+            truth.factors[axis][3 * i + 1] = truth.factors[axis][3 * i];
+        start_from(&options, &truth, axis);
+    }
+    options.target_error = 1e-4;
+    assert_true(fit_ntf(&options, tensor).report.error <= 1e-4);
+}
+
+static void a_start_in_other_units_fills_holes_well(void **state) {
+    (void)state;
+    seed(13);
+    cp_model truth = planted_model(3, cube, 3);
+    double *tensor = tensor_of(&truth, 0);
+    punch_holes(tensor, entries_of(&truth), 0.4);
+    parhelion_ntf_options options = ntf_options_of(&truth, tensor, 3, PARHELION_FLOAT32);
+    for (int i = 0; i < 3; i++) {
+        truth.weights[i] *= 1e12;
+        start_from(&options, &truth, i);
+    }
+    options.max_iterations = 1;
+    assert_true(fit_ntf(&options, tensor).report.error < 1e-6);
+}
+
 static void degenerate_data_gives_finite_results(void **state) {
     (void)state;
     seed(8);
@@ -252,6 +299,9 @@ const struct CMUnitTest ntf_cases[] = {cmocka_unit_test(any_shape_reports_its_tr
                                        cmocka_unit_test(missing_slices_keep_their_places),
                                        cmocka_unit_test(a_model_applies_to_a_new_scene),
                                        cmocka_unit_test(a_dead_component_is_revived),
+                                       cmocka_unit_test(components_survive_negative_data),
+                                       cmocka_unit_test(a_repeated_component_finds_other_work),
+                                       cmocka_unit_test(a_start_in_other_units_fills_holes_well),
                                        cmocka_unit_test(degenerate_data_gives_finite_results),
                                        cmocka_unit_test(restarts_and_other_ranks_are_compared),
                                        cmocka_unit_test(bad_tensors_are_named_on_every_rank)};

@@ -7,21 +7,37 @@
 
 enum { PRESENCE_RUN = 64 };
 
-/* Most bands show in a run's first pixel, so little of the tensor is read. */
-BODY void find_band(const ph_presence_args *args, int run, int band) {
-    const int64_t first = (int64_t)run * PRESENCE_RUN;
-    for (int64_t pixel = first; pixel < PH_MIN(first + PRESENCE_RUN, args->pixels); pixel++)
-        if (!isnan(ph_real_at(args->values, args->single, pixel * args->bands + band))) {
-            if (!atomic_load_i32(args->present + band))
-                atomic_store_i32(args->present + band, 1);
-            return;
-        }
+BODY void mark_live(const ph_presence_args *args, int pixel) {
+    const int64_t first = (int64_t)pixel * args->bands;
+    bool is_live = false;
+    for (int band = 0; band < args->bands && !is_live; band++)
+        is_live = fabs(ph_real_at(args->values, args->single, first + band)) > 0;
+    args->live[pixel] = is_live;
 }
 
+/* Every live pixel lacks the band after the last, which so counts them. */
+BODY void find_band(const ph_presence_args *args, int run, int band) {
+    const int64_t first = (int64_t)run * PRESENCE_RUN;
+    bool is_present = false;
+    int32_t lacking = 0;
+    for (int64_t pixel = first; pixel < PH_MIN(first + PRESENCE_RUN, args->pixels); pixel++)
+        if (band == args->bands ||
+            isnan(ph_real_at(args->values, args->single, pixel * args->bands + band)))
+            lacking += args->live[pixel];
+        else
+            is_present = true;
+    if (is_present && !atomic_load_i32(args->present + band))
+        atomic_store_i32(args->present + band, 1);
+    if (lacking > 0)
+        atomic_add_i32(args->lacking + band, lacking);
+}
+
+LINE_KERNEL(mark_live, ph_presence_args)
 MAP_KERNEL(find_band, ph_presence_args)
 
 static void find_bands(ph_queue *queue, const ph_presence_args *args) {
-    launch_find_band(queue, args, PH_CEIL_DIVIDE(args->pixels, PRESENCE_RUN), args->bands);
+    launch_mark_live(queue, args, args->pixels);
+    launch_find_band(queue, args, PH_CEIL_DIVIDE(args->pixels, PRESENCE_RUN), args->bands + 1);
 }
 
 /* ---- Moments ---- */
@@ -32,20 +48,30 @@ BODY int64_t sampled_pixel(int64_t run, int64_t spacing) {
     return run * spacing + (int64_t)(hash * (uint64_t)spacing >> 32);
 }
 
-/* A pixel that lies in another block, or misses a used band, becomes a row of zeros. */
+/* A pixel that lies in another block, has too many gaps or is skipped becomes a row of zeros. */
 BODY void take_sample(ph_team *team, const ph_moments_args *args, int run, int part) {
     (void)part;
     const int64_t pixel = sampled_pixel(args->first_run + run, args->spacing) - args->first_pixel;
     double *row = args->sample + (int64_t)run * args->width;
     const bool is_here = pixel >= 0 && pixel < args->pixels;
-    uint64_t misses = !is_here;
     const int bands_here = is_here ? args->bands : 0;
+    uint64_t is_live = 0;
+    int gaps = 0;
     TEAM_FOR (team, band, bands_here) {
         const double value = ph_real_at(args->values, args->single, pixel * args->bands + band);
         row[band] = args->used[band] ? value * args->scale : 0;
-        misses |= args->used[band] && isnan(value);
+        gaps += args->used[band] && isnan(value);
+        is_live |= args->used[band] && fabs(value) > 0;
     }
-    const int kept = team_largest(team, misses) ? 0 : args->bands;
+    gaps = (int)team_sum(team, gaps);
+    is_live = team_largest(team, is_live);
+    const bool is_kept = is_here && gaps <= args->most_gaps && (is_live || !args->skips_zeros);
+    const int kept = is_kept ? args->bands : 0, to_fill = gaps > 0 ? kept : 0;
+    TEAM_FOR (team, band, to_fill)
+        if (isnan(row[band]))
+            row[band] =
+                args->scale * ph_interpolate_band(args->values, args->single, pixel * args->bands,
+                                                  args->used, args->bands, band);
     TEAM_FOR (team, i, args->width - kept)
         row[kept + i] = kept > 0 && i == 0;
 }
@@ -97,10 +123,36 @@ BODY float *point_at(const ph_points *points, int point) {
            point % PH_POINT_GROUP;
 }
 
+BODY bool is_skipped(const ph_place_args *args, int64_t pixel) {
+    if (!args->skips_zeros)
+        return false;
+    for (int band = 0; band < args->bands; band++)
+        if (args->used[band] &&
+            fabs(ph_real_at(args->values, args->single, pixel * args->bands + band)) > 0)
+            return false;
+    return true;
+}
+
+BODY void fill_gaps(const ph_place_args *args, int64_t pixel) {
+    const int64_t dimensions = args->points.dimensions, first = pixel * args->bands;
+    for (int band = 0; band < args->bands; band++) {
+        if (!args->used[band] || !isnan(ph_real_at(args->values, args->single, first + band)))
+            continue;
+        const double value =
+            ph_interpolate_band(args->values, args->single, first, args->used, args->bands, band);
+        for (int d = 0; d < dimensions; d++)
+            args->correlations[pixel * dimensions + d] +=
+                value * args->components[band * dimensions + d];
+    }
+}
+
 BODY void place_point(const ph_place_args *args, int pixel) {
     const int dimensions = args->points.dimensions;
     const double *correlations = args->correlations + (int64_t)pixel * dimensions;
-    const bool is_candidate = !args->gaps || args->gaps[pixel] == 0;
+    const int gaps = args->gaps ? args->gaps[pixel] : 0;
+    const bool is_candidate = gaps <= args->most_gaps && !is_skipped(args, pixel);
+    if (is_candidate && gaps > 0)
+        fill_gaps(args, pixel);
     float *point = point_at(&args->points, args->first + pixel);
     for (int d = 0; d < dimensions; d++)
         point[d * PH_POINT_GROUP] =

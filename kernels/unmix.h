@@ -4,11 +4,29 @@
 
 #include "kernels/reals.h"
 
+/* Fills a gap in the pixel that starts at `first`, linearly between the nearest used bands that it
+ * has. The result lies between two of its values, so it makes no new extreme. */
+PH_ANYWHERE double ph_interpolate_band(const void *values, bool single, int64_t first,
+                                       const uint8_t *used, int bands, int band) {
+    int below = band, above = band;
+    while (below >= 0 && (!used[below] || isnan(ph_real_at(values, single, first + below))))
+        below--;
+    while (above < bands && (!used[above] || isnan(ph_real_at(values, single, first + above))))
+        above++;
+    if (below < 0 && above == bands)
+        return 0;
+    const double low = ph_real_at(values, single, first + (below < 0 ? above : below));
+    const double high = ph_real_at(values, single, first + (above == bands ? below : above));
+    return above == below ? low : low + (high - low) * (band - below) / (above - below);
+}
+
 typedef struct ph_presence_args {
     const void *values;
     bool single;
     int32_t pixels, bands;
     int32_t *present; /* set to 1 for each band that some pixel has */
+    int32_t *lacking; /* added to: the live pixels that lack each band, and then all live pixels */
+    uint8_t *live;    /* work space: whether each pixel has a value other than zero */
 } ph_presence_args;
 
 /* Sums the products of all pairs of bands over some of a sample, which has one pixel from each run
@@ -20,6 +38,8 @@ typedef struct ph_moments_args {
     int64_t first_pixel, first_run, spacing; /* among the pixels of all ranks */
     int32_t runs;
     const uint8_t *used;
+    bool skips_zeros;
+    int32_t most_gaps; /* that are filled */
     double scale;
     int32_t width, parts; /* the width is above `bands`, and a multiple of PH_PRODUCT_ALIGNMENT */
     double *sample;       /* work space: runs x width, and PH_PRODUCT_SLACK */
@@ -39,8 +59,14 @@ typedef struct ph_points {
 typedef struct ph_place_args {
     ph_points points;
     int32_t first, pixels;
-    const double *correlations, *centre;
-    const int32_t *gaps; /* or NULL */
+    double *correlations;              /* with gaps as zeros; what fills them is added */
+    const double *centre, *components; /* the components are bands x dimensions */
+    const int32_t *gaps;               /* or NULL */
+    const void *values;
+    bool single;
+    int32_t bands, most_gaps;
+    const uint8_t *used;
+    bool skips_zeros;
     double scale;
 } ph_place_args;
 

@@ -108,6 +108,8 @@ static parhelion_status find_principal(ph_tensor *t, ph_moments_args args, ph_pr
         w->backend->copy(w->queue, used, p->used, t->bands);
     else
         w->backend->fill(w->queue, used, 1, t->bands);
+    args.skips_zeros = p->skips_zeros;
+    args.most_gaps = p->most_gaps;
     args.scale = t->totals.largest > 0 ? ldexp(1, -ilogb(t->totals.largest)) : 1;
     args.spacing = PH_CEIL_DIVIDE(all_pixels(t), MOST_SAMPLED);
     const double *sampled = moments + (int64_t)t->bands * (args.width + 1);

@@ -8,11 +8,13 @@
 enum { PH_MOST_PRINCIPAL_BANDS = 8192 };
 
 /* All arrays are the caller's, in host memory. X has a row for each pixel of a sample that depends
- * only on the tensor's shape, less those that miss a used band. Sums over the sample are scaled up
+ * only on the tensor's shape, less those with too many gaps. Sums over the sample are scaled up
  * to the whole tensor. */
 typedef struct ph_principal {
     int count;           /* at most the number of bands */
     bool centred;        /* X has its mean pixel taken away */
+    int most_gaps;       /* in a pixel's used bands; they are interpolated */
+    bool skips_zeros;    /* X lacks the pixels that are zero in all used bands */
     const uint8_t *used; /* for each band, or NULL for all; the others count as zero */
 
     double *vectors; /* bands x count, row-major: the leading eigenvectors of X'X, orthonormal */

@@ -11,18 +11,57 @@ static parhelion_status sum_on_host(const ph_workshop *w, double *values, int64_
     return ph_communicated(w->context, ranks->all_reduce(ranks, values, count, PARHELION_SUM));
 }
 
+static int compare_counts(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Bands that far more pixels lack than the fullest would keep those pixels out, so they are not
+ * searched. The fullest are a quarter of the used bands, and one for each material at least. */
+static void choose_searched_bands(parhelion_unmix_plan *plan, const double *lacking,
+                                  double *sorted) {
+    const int bands = plan->cube.bands, materials = plan->options.materials;
+    const double live = lacking[bands];
+    int used = 0;
+    for (int band = 0; band < bands; band++)
+        if (plan->used[band])
+            sorted[used++] = lacking[band];
+    qsort(sorted, (size_t)used, sizeof *sorted, compare_counts);
+    const int fullest = PH_MIN(used, PH_MAX(materials, used / 4));
+    const double usual = sorted[PH_MAX(0, fullest - 1)];
+    /* The margin is above what chance gives when gaps are scattered over all bands. */
+    const double most = usual + 6 * sqrt(usual) + fmax(2, live / 1000);
+    int searched = 0;
+    double gaps = 0;
+    for (int band = 0; band < bands; band++) {
+        const bool is_searched = plan->used[band] && lacking[band] <= most;
+        plan->admission.searched[band] = is_searched;
+        searched += is_searched;
+        gaps += is_searched ? lacking[band] : 0;
+    }
+    /* Measured values are better than filled ones, while nearly all pixels are complete. */
+    plan->admission.most_gaps = gaps > fmax(2, live / 10) ? searched / 5 : 0;
+    /* Zeros must not stand in for pixels that only their gaps keep out. */
+    plan->admission.takes_zeros = live < materials;
+}
+
 parhelion_status ph_find_used_bands(parhelion_unmix_plan *plan) {
     ph_workshop *w = &plan->w;
     ph_tensor *t = &plan->cube;
     memset(plan->used, 1, (size_t)t->bands);
+    memset(plan->admission.searched, 1, (size_t)t->bands);
+    plan->admission.most_gaps = 0;
+    plan->admission.takes_zeros = true;
     if (t->totals.missing == 0)
         return PARHELION_OK;
     ph_presence_args args = {.single = t->single, .bands = t->bands};
-    int32_t *present = ph_arena_take(&w->host, t->bands, sizeof *present);
-    double *holders = ph_arena_take(&w->host, t->bands, sizeof *holders);
-    const int64_t bytes = t->bands * (int64_t)sizeof *present;
-    PH_BORROW(w, args.present, t->bands);
+    const int64_t size = 2 * (int64_t)t->bands + 1, bytes = size * (int64_t)sizeof(int32_t);
+    int32_t *counts = ph_arena_take(&w->host, size, sizeof *counts);
+    double *totals = ph_arena_take(&w->host, size, sizeof *totals);
+    const ph_arena_mark mark = ph_arena_here(&w->scratch);
+    PH_BORROW(w, args.present, size);
+    PH_BORROW(w, args.live, t->pixels);
     PH_TRY(ph_ready(w));
+    args.lacking = args.present + t->bands;
     w->backend->fill(w->queue, args.present, 0, bytes);
     for (int index = 0; index < ph_tensor_blocks(t); index++) {
         const ph_tensor_block block = ph_tensor_fetch(t, index);
@@ -30,13 +69,15 @@ parhelion_status ph_find_used_bands(parhelion_unmix_plan *plan) {
         args.pixels = block.pixels;
         w->backend->unmix->find_bands(w->queue, &args);
     }
-    PH_TRY(ph_fetch(w, present, args.present, bytes));
+    PH_TRY(ph_fetch(w, counts, args.present, bytes));
+    ph_arena_rewind(&w->scratch, mark);
     PH_TRY(ph_partition_agree(&w->ranks, t->status));
+    for (int64_t i = 0; i < size; i++)
+        totals[i] = counts[i];
+    PH_TRY(sum_on_host(w, totals, size));
     for (int band = 0; band < t->bands; band++)
-        holders[band] = present[band];
-    PH_TRY(sum_on_host(w, holders, t->bands));
-    for (int band = 0; band < t->bands; band++)
-        plan->used[band] = holders[band] > 0;
+        plan->used[band] = totals[band] > 0;
+    choose_searched_bands(plan, totals + t->bands, totals);
     return PARHELION_OK;
 }
 
@@ -98,6 +139,7 @@ parhelion_status ph_take_given_spectra(parhelion_unmix_plan *plan, const parheli
 static parhelion_status read_own_pixels(parhelion_unmix_plan *plan, void *values) {
     ph_tensor *t = &plan->cube;
     const int count = plan->options.materials;
+    const uint8_t *searched = plan->admission.searched;
     ph_tensor_block block = {0};
     for (int j = 0; j < count; j++) {
         const int64_t pixel = plan->pure_pixels[j] - ph_tensor_first_pixel(t);
@@ -111,7 +153,10 @@ static parhelion_status read_own_pixels(parhelion_unmix_plan *plan, void *values
             ph_reals_from(block.values, t->single, (pixel - block.first_pixel) * t->bands),
             t->bands * ph_real_size(t->single)));
         for (int64_t band = 0; band < t->bands; band++)
-            plan->spectra[band * count + j] = ph_real_at(values, t->single, band);
+            plan->spectra[band * count + j] =
+                searched[band]
+                    ? ph_interpolate_band(values, t->single, 0, searched, t->bands, (int)band)
+                    : ph_real_at(values, t->single, band);
     }
     return PARHELION_OK;
 }
@@ -123,7 +168,9 @@ parhelion_status ph_take_pure_spectra(parhelion_unmix_plan *plan) {
     PH_TRY(ph_ready(w));
     memset(plan->spectra, 0, sizeof *plan->spectra * (size_t)size);
     PH_TRY(ph_partition_agree(&w->ranks, read_own_pixels(plan, values)));
-    return sum_on_host(w, plan->spectra, size);
+    PH_TRY(sum_on_host(w, plan->spectra, size));
+    (void)blank_unused_bands(plan); /* the searched bands are always left */
+    return PARHELION_OK;
 }
 
 static parhelion_status write_reals(const parhelion_unmix_plan *plan,

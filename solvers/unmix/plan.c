@@ -26,6 +26,7 @@ static parhelion_status create(parhelion_context *context, const parhelion_unmix
     t->most_bytes = options->tensor_bytes;
     t->spare_bytes = ph_coordinates_bytes(t, count) + (finds ? ph_cloud_bytes(t, count - 1) : 0);
     plan->used = ph_arena_take(&w->host, t->bands, sizeof *plan->used);
+    plan->admission.searched = ph_arena_take(&w->host, t->bands, sizeof *plan->admission.searched);
     plan->spectra = ph_arena_take(&w->host, (int64_t)t->bands * count, sizeof *plan->spectra);
     plan->pure_pixels = ph_arena_take(&w->host, count, sizeof *plan->pure_pixels);
     return ph_ready(w);
@@ -50,8 +51,8 @@ static parhelion_status choose_spectra(parhelion_unmix_plan *plan,
     PH_TRY(ph_find_used_bands(plan));
     if (ph_given(&arrays->given_spectra))
         return ph_take_given_spectra(plan, &arrays->given_spectra);
-    PH_TRY(
-        ph_find_pure_pixels(&plan->cube, plan->used, plan->options.materials, plan->pure_pixels));
+    PH_TRY(ph_find_pure_pixels(&plan->cube, plan->admission, plan->options.materials,
+                               plan->pure_pixels));
     return ph_take_pure_spectra(plan);
 }
 

@@ -2,14 +2,15 @@
 #ifndef PH_UNMIX_PLAN_H
 #define PH_UNMIX_PLAN_H
 
-#include "solvers/spectral/tensor.h"
+#include "solvers/unmix/points.h"
 
 struct parhelion_unmix_plan {
     ph_workshop w;
     parhelion_unmix_options options;
     ph_tensor cube;
     /* In host memory. */
-    uint8_t *used;   /* for each band: whether some pixel has it */
+    uint8_t *used; /* for each band: whether some pixel has it */
+    ph_admission admission;
     double *spectra; /* bands x materials; NaN in the bands that are left out */
     int64_t *pure_pixels;
 };

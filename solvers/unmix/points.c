@@ -19,7 +19,7 @@ static int64_t padded_points(const ph_tensor *t) {
 int64_t ph_cloud_bytes(const ph_tensor *t, int dimensions) {
     const int64_t held = held_dimensions(t, dimensions), size = sizeof(double);
     return ph_principal_bytes(t) + ph_spectra_bytes(t, (int)held) +
-           ph_chunk_pixels(t, (int)held) * (held + 1) * size +
+           (ph_chunk_pixels(t, (int)held) + t->bands) * (held + 1) * size +
            padded_points(t) * (held * (int64_t)sizeof(float) + size) / 4 * 5;
 }
 
@@ -61,6 +61,11 @@ static parhelion_status project(ph_cloud *cloud, const ph_principal *p) {
     PH_BORROW(w, search->winner, 1 + p->count);
     PH_BORROW(w, fit.correlations, (int64_t)chunk * p->count);
     PH_BORROW(w, fit.gaps, chunk);
+    uint8_t *used = NULL;
+    PH_BORROW(w, used, t->bands);
+    double *vectors = NULL;
+    const int64_t entries = (int64_t)t->bands * p->count;
+    PH_BORROW(w, vectors, entries);
     PH_BORROW(w, search->distances, padded_points(t));
     PH_BORROW(w, search->points.values, padded_points(t) * p->count);
     PH_TRY(ph_ready(w));
@@ -69,15 +74,23 @@ static parhelion_status project(ph_cloud *cloud, const ph_principal *p) {
         w->backend->fill(w->queue, search->points.values + whole, 0xFF,
                          group * (int64_t)sizeof(float));
     send_plane(cloud);
+    w->backend->copy(w->queue, used, p->used, t->bands);
+    w->backend->copy(w->queue, vectors, p->vectors, entries * (int64_t)sizeof *vectors);
     ph_place_args place = {.points = search->points,
                            .correlations = fit.correlations,
                            .centre = cloud->device_plane,
                            .gaps = fit.may_miss ? fit.gaps : NULL,
+                           .single = t->single,
+                           .bands = t->bands,
+                           .most_gaps = p->most_gaps,
+                           .used = used,
+                           .skips_zeros = p->skips_zeros,
+                           .components = vectors,
                            .scale = t->totals.largest > 0 ? 1 / t->totals.largest : 1};
     for (int index = 0; index < ph_tensor_blocks(t); index++) {
         const ph_tensor_block block = ph_tensor_fetch(t, index);
         for (int64_t done = 0; done < block.pixels; done += chunk) {
-            fit.values = ph_reals_from(block.values, t->single, done * t->bands);
+            fit.values = place.values = ph_reals_from(block.values, t->single, done * t->bands);
             fit.pixels = place.pixels = (int32_t)PH_MIN(chunk, block.pixels - done);
             place.first = (int32_t)(block.first_pixel + done);
             w->backend->nonnegative->correlate(w->queue, &fit);
@@ -88,9 +101,14 @@ static parhelion_status project(ph_cloud *cloud, const ph_principal *p) {
     return ph_partition_agree(&w->ranks, t->status);
 }
 
-parhelion_status ph_make_cloud(ph_tensor *t, const uint8_t *used, int dimensions, ph_cloud *cloud) {
+parhelion_status ph_make_cloud(ph_tensor *t, ph_admission admission, int dimensions,
+                               ph_cloud *cloud) {
     ph_workshop *w = t->w;
-    ph_principal p = {.count = held_dimensions(t, dimensions), .centred = true, .used = used};
+    ph_principal p = {.count = held_dimensions(t, dimensions),
+                      .centred = true,
+                      .skips_zeros = !admission.takes_zeros,
+                      .most_gaps = admission.most_gaps,
+                      .used = admission.searched};
     *cloud = (ph_cloud){.t = t};
     p.vectors = ph_arena_take(&w->host, (int64_t)t->bands * p.count, sizeof(double));
     p.values = ph_arena_take(&w->host, p.count, sizeof(double));

@@ -5,6 +5,13 @@
 #include "kernels/unmix.h"
 #include "solvers/spectral/tensor.h"
 
+/* Which pixels a search may find. */
+typedef struct ph_admission {
+    uint8_t *searched; /* for each band */
+    int most_gaps;     /* in the searched bands */
+    bool takes_zeros;  /* pixels that are zero in all of them */
+} ph_admission;
+
 typedef struct ph_cloud {
     ph_tensor *t;
     ph_search_args search;
@@ -21,9 +28,10 @@ typedef struct ph_found {
 
 /* The device memory that a cloud takes from the workshop's scratch. */
 int64_t ph_cloud_bytes(const ph_tensor *t, int dimensions);
-/* Collective, as the search is. Keeps at most `dimensions`. The candidates are the pixels that have
- * all used bands. The cloud lasts until the workshop's scratch and host arenas are rewound. */
-parhelion_status ph_make_cloud(ph_tensor *t, const uint8_t *used, int dimensions, ph_cloud *cloud);
+/* Collective, as the search is. Keeps at most `dimensions`. The cloud lasts until the
+ * workshop's scratch and host arenas are rewound. */
+parhelion_status ph_make_cloud(ph_tensor *t, ph_admission admission, int dimensions,
+                               ph_cloud *cloud);
 /* Finds the candidate that scores most, from the pixel `first` on. */
 parhelion_status ph_search_cloud(ph_cloud *cloud, ph_score score, int64_t first, ph_found *found);
 

@@ -4,7 +4,6 @@
 #include "solvers/unmix/simplex.h"
 
 #include "solvers/spectral/eigen.h"
-#include "solvers/unmix/points.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -139,18 +138,30 @@ static int compare_pixels(const void *a, const void *b) {
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-parhelion_status ph_find_pure_pixels(ph_tensor *t, const uint8_t *used, int count,
+static parhelion_status find_farthest(ph_cloud *cloud, ph_found *farthest) {
+    clear_plane(cloud, 0);
+    return ph_search_cloud(cloud, PH_SCORE_DISTANCE, 0, farthest);
+}
+
+parhelion_status ph_find_pure_pixels(ph_tensor *t, ph_admission admission, int count,
                                      int64_t *pixels) {
     ph_workshop *w = t->w;
     simplex s = {.pixels = pixels};
-    PH_TRY(ph_make_cloud(t, used, count - 1, &s.cloud));
+    const ph_arena_mark mark = ph_arena_here(&w->scratch);
+    ph_found farthest;
+    ph_admission without_zeros = admission;
+    without_zeros.takes_zeros = false;
+    PH_TRY(ph_make_cloud(t, without_zeros, count - 1, &s.cloud));
+    PH_TRY(find_farthest(&s.cloud, &farthest));
+    if (farthest.candidates < count && admission.takes_zeros) {
+        ph_arena_rewind(&w->scratch, mark);
+        PH_TRY(ph_make_cloud(t, admission, count - 1, &s.cloud));
+        PH_TRY(find_farthest(&s.cloud, &farthest));
+    }
     s.size = s.cloud.dimensions + 1;
     s.points = ph_arena_take(&w->host, s.size * s.size, sizeof(double));
     s.planes = ph_arena_take(&w->host, s.size * s.size, sizeof(double));
     PH_TRY(ph_ready(w));
-    ph_found farthest;
-    clear_plane(&s.cloud, 0);
-    PH_TRY(ph_search_cloud(&s.cloud, PH_SCORE_DISTANCE, 0, &farthest));
     if (farthest.candidates < count)
         return PH_FAIL(&w->context->error, PARHELION_ERROR_DATA,
                        "%d materials need as many complete pixels, but %s has %" PRId64

@@ -2,11 +2,13 @@
 #ifndef PH_SIMPLEX_H
 #define PH_SIMPLEX_H
 
-#include "solvers/spectral/tensor.h"
+#include "solvers/unmix/points.h"
 
-/* Collective. Gives `count` different pixels that have all used bands, in rising order. Where the
+/* Collective. Gives `count` different admitted pixels, in rising order. Where the
  * cube spans too few dimensions for so many corners, the first other candidates make up the number.
+ * Zero pixels, even if admitted, count only where the rest are too few.
  * It takes from the workshop's scratch and host arenas. */
-parhelion_status ph_find_pure_pixels(ph_tensor *t, const uint8_t *used, int count, int64_t *pixels);
+parhelion_status ph_find_pure_pixels(ph_tensor *t, ph_admission admission, int count,
+                                     int64_t *pixels);
 
 #endif

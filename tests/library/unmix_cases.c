@@ -132,6 +132,49 @@ static void planted_pure_pixels_are_found(void **state) {
     }
 }
 
+static void zero_pixels_and_patchy_bands_do_not_mislead_the_search(void **state) {
+    (void)state;
+    for (int trial = 0; trial < case_count(24); trial++) {
+        seed(trial);
+        scene s = mixed_scene(20, 5, 12, 3);
+        const int64_t *pure = plant_pure_pixels(&s);
+        const int patchy = pick(0, s.bands - 1);
+        const double zeros = trial % 2 ? 0.5 : 0, gaps = trial % 3 * 0.45;
+        for (int pixel = 0; pixel < s.pixels; pixel++)
+            if (pixel != pure[0] && pixel != pure[1] && pixel != pure[2] && chance(zeros))
+                set_pixel(&s, pixel, 0);
+            else if (chance(gaps))
+                s.cube[pixel * s.bands + patchy] = NAN;
+        const unmixed result = unmix_scene(&s);
+        assert_optimal(&s, result, 1e-9);
+        assert_memory_equal(result.report.pure_pixels, pure, 3 * sizeof *pure);
+        for (int i = 0; i < s.bands * 3; i++)
+            assert_true(i / 3 == patchy || !isnan(result.spectra[i]));
+    }
+}
+
+/* The spectra are straight lines, which interpolation restores. */
+static void pixels_with_scattered_gaps_are_candidates(void **state) {
+    (void)state;
+    for (int trial = 0; trial < case_count(12); trial++) {
+        seed(trial);
+        scene s = mixed_scene(20, 5, 150, 2);
+        const int64_t *pure = plant_pure_pixels(&s);
+        for (int pixel = 0; pixel < s.pixels; pixel++) {
+            const double share = pixel == pure[0] ? 0 : pixel == pure[1] ? 1 : uniform(0.01, 0.99);
+            for (int band = 0; band < s.bands; band++) {
+                const bool is_gap = band > 0 && band + 1 < s.bands && chance(0.05);
+                s.cube[pixel * s.bands + band] = is_gap ? NAN : 1 + share * band;
+            }
+        }
+        const unmixed result = unmix_scene(&s);
+        assert_optimal(&s, result, 1e-9);
+        assert_memory_equal(result.report.pure_pixels, pure, 2 * sizeof *pure);
+        for (int band = 0; band < s.bands; band++)
+            assert_near(result.spectra + 2 * band, (double[]){1, 1 + band}, 2, 1e-12);
+    }
+}
+
 static double triangle_area(const double *cube, const int64_t corners[3]) {
     const double *a = cube + 2 * corners[0], *b = cube + 2 * corners[1], *c = cube + 2 * corners[2];
     return fabs((b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]));
@@ -288,6 +331,8 @@ const struct CMUnitTest unmix_cases[] = {
     cmocka_unit_test(pixels_are_fitted_in_the_bands_that_they_have),
     cmocka_unit_test(units_do_not_matter),
     cmocka_unit_test(planted_pure_pixels_are_found),
+    cmocka_unit_test(zero_pixels_and_patchy_bands_do_not_mislead_the_search),
+    cmocka_unit_test(pixels_with_scattered_gaps_are_candidates),
     cmocka_unit_test(no_replacement_gains_volume),
     cmocka_unit_test(cubes_with_too_few_dimensions_give_finite_results),
     cmocka_unit_test(streaming_and_readers_change_nothing),

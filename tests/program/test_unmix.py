@@ -40,6 +40,25 @@ def test_samson(unmix, device, real_spectra):
     assert_close(found["abundances"][::9], coordinates(cube[::9], found["spectra"]))
 
 
+@pytest.mark.parametrize("flaw", ["zero pixel", "zero border", "patchy band", "scattered gaps"])
+def test_samson_with_flaws(unmix, device, real_spectra, flaw):
+    cube = loadmat(real_spectra / "Samson.mat")["V"].T.reshape(95, 95, 156, order="F").copy()
+    if flaw == "zero pixel":
+        cube[0, 0] = 0
+    elif flaw == "zero border":
+        cube[:5] = 0
+    elif flaw == "patchy band":
+        cube[:, 10:, 50] = np.nan
+    else:
+        cube = with_holes(cube, 0.05)
+    found = unmix(cube, materials=3, device=device)
+    kept = ~np.isnan(found["spectra"]).any(axis=1)
+    assert (~kept).nonzero()[0].tolist() == ([50] if flaw == "patchy band" else [])
+    true = loadmat(real_spectra / "Samson_GT.mat")["M"]
+    assert np.arccos(best_matches(cosines(found["spectra"][kept], true[kept]))).mean() <= 0.08
+    assert found.error < 0.045
+
+
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 def test_the_pure_pixels_are_found(unmix, device, precision):
     found = unmix(CLEAN, materials=3, device=device, precision=precision)

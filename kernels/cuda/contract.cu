@@ -1,6 +1,6 @@
 /* The contraction on the tensor cores, at the speed of reading the tensor.
  *
- * Each lane copies just the values that it will multiply into slots of its own, some stages ahead
+ * Each warp copies just the values that it will multiply into slots of its own, some stages ahead
  * of their use. Which row or k a lane holds is free as long as the matrix agrees, so each lane
  * takes four neighbours in memory. A float32 product is one in TF32 of the operands' leading bits,
  * and one in bfloat16 of each operand with the other's remainder. The tensor cores round toward
@@ -104,22 +104,41 @@ template <typename real, int form> BODY int slot_of(int j, int q) {
     return form == ALONG_ROWS ? q * QUAD + j : j * (DEPTH<real> / QUAD) + q;
 }
 
+/* Eight lanes in a row must copy neighbours in memory, or the copies run at two thirds of the
+ * speed. ALONG_ROWS, a lane therefore copies for another. The slots are permuted to avoid bank
+ * conflicts. */
+typedef struct lane_role {
+    int g, t;
+} lane_role;
+
+BODY lane_role role_of(bool copies_for_another) {
+    const int lane = (int)threadIdx.x % WARP;
+    return copies_for_another ? lane_role{lane % 8, lane / 8} : lane_role{lane / 4, lane % 4};
+}
+
+BODY int place_of(lane_role role, int form) {
+    const int lane = form == ALONG_ROWS ? 8 * role.t + (role.g ^ 2 * role.t) : 4 * role.g + role.t;
+    return (int)threadIdx.x / WARP * WARP + lane;
+}
+
 /* Past `end`, the matrix is zero, so the tensor only repeats its last k. */
 template <typename real, int form>
 BODY void fetch_stage(stage_slots slots, const real *const rows[QUAD], int64_t k_stride, int first,
-                      int end, int t) {
+                      int end) {
+    const lane_role role = role_of(form == ALONG_ROWS);
     constexpr int IN_PIECE = sizeof(uint4) / sizeof(real),
                   IN_COPY = form == ONE_BY_ONE ? 1 : IN_PIECE;
     UNROLL
     for (int i = 0; i < DEPTH<real>; i++) {
         const int j = i % QUAD, q = i / QUAD, slot = slot_of<real, form>(j, q),
-                  k = first + k_of(t, q);
+                  k = first + k_of(role.t, q);
         if (slot % IN_COPY != 0 || first >= end)
             continue;
         const real *from = form == ALONG_ROWS ? rows[0] + j + min(k, end - 1) * k_stride
                            : form == ALONG_K  ? rows[j] + min(k, end - IN_COPY)
                                               : rows[j] + min(k, end - 1) * k_stride;
-        __pipeline_memcpy_async((real *)&slots[slot / IN_PIECE][threadIdx.x] + slot % IN_PIECE,
+        __pipeline_memcpy_async((real *)&slots[slot / IN_PIECE][place_of(role, form)] +
+                                    slot % IN_PIECE,
                                 from, IN_COPY * sizeof(real));
     }
     __pipeline_commit();
@@ -131,9 +150,10 @@ template <typename real, int form> BODY lane_stage<real> take_stage(const stage_
         real values[DEPTH<real>];
     } taken;
     __pipeline_wait_prior(AHEAD - 1);
+    __syncwarp();
     UNROLL
     for (int piece = 0; piece < PIECES; piece++)
-        taken.pieces[piece] = slots[piece][threadIdx.x];
+        taken.pieces[piece] = slots[piece][place_of(role_of(false), form)];
     lane_stage<real> stage;
     UNROLL
     for (int i = 0; i < DEPTH<real>; i++)
@@ -191,14 +211,14 @@ static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 16 ? 
     const int64_t all_rows = args.outer * args.inner, tiles = PH_CEIL_DIVIDE(all_rows, BLOCK_ROWS);
     const int first_column = (int)(blockIdx.x % passes) * groups * PH_COLUMN_GROUP;
     const int part = (int)(blockIdx.x / passes / tiles);
-    const int g = (int)threadIdx.x % WARP / 4, t = (int)threadIdx.x % 4,
-              row_step = form == ALONG_ROWS ? 1 : 8;
-    const int64_t first_row = blockIdx.x / passes % tiles * BLOCK_ROWS +
-                              threadIdx.x / WARP * WARP_ROWS + (form == ALONG_ROWS ? QUAD * g : g);
+    const int row_step = form == ALONG_ROWS ? 1 : 8, lane_step = form == ALONG_ROWS ? QUAD : 1;
+    const int64_t warp_row =
+        blockIdx.x / passes % tiles * BLOCK_ROWS + threadIdx.x / WARP * WARP_ROWS;
     const real *rows[QUAD];
     UNROLL
     for (int j = 0; j < QUAD; j++) {
-        const int64_t row = first_row + j * row_step < all_rows ? first_row + j * row_step : 0;
+        const int64_t wanted = warp_row + role_of(form == ALONG_ROWS).g * lane_step + j * row_step;
+        const int64_t row = wanted < all_rows ? wanted : 0;
         rows[j] = (const real *)args.tensor + row / args.inner * args.length * args.inner +
                   row % args.inner;
     }
@@ -208,8 +228,7 @@ static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 16 ? 
     real sums[groups][2][4] = {}, values[groups][2];
     UNROLL
     for (int ahead = 0; ahead < AHEAD; ahead++)
-        fetch_stage<real, form>(slots[ahead], rows, args.inner, start + ahead * DEPTH<real>, end,
-                                t);
+        fetch_stage<real, form>(slots[ahead], rows, args.inner, start + ahead * DEPTH<real>, end);
     load_matrix<real, groups>(values, args, start, end, first_column);
     for (int first = start, turn = 0; first < end; first += DEPTH<real>, turn++) {
         UNROLL
@@ -219,7 +238,7 @@ static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 16 ? 
         const lane_stage<real> stage = take_stage<real, form>(slots[turn % AHEAD]);
         __syncthreads();
         fetch_stage<real, form>(slots[turn % AHEAD], rows, args.inner, first + AHEAD * DEPTH<real>,
-                                end, t);
+                                end);
         multiply_stage<real, groups>(sums, stage, pairs[turn % 2]);
     }
 
@@ -229,8 +248,8 @@ static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 16 ? 
     UNROLL
     for (int i = 0; i < groups * QUAD; i++) {
         const int group = i / QUAD, j = i % QUAD,
-                  column = first_column + group * PH_COLUMN_GROUP + 2 * t;
-        const int64_t row = first_row + j * row_step;
+                  column = first_column + group * PH_COLUMN_GROUP + 2 * role_of(false).t;
+        const int64_t row = warp_row + role_of(false).g * lane_step + j * row_step;
         if (row >= all_rows || column >= args.columns)
             continue;
         two *place =

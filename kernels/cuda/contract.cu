@@ -2,9 +2,9 @@
  *
  * Each warp copies just the values that it will multiply into slots of its own, some stages ahead
  * of their use. Which row or k a lane holds is free as long as the matrix agrees, so each lane
- * takes four neighbours in memory. A float32 product is one in TF32 of the operands' leading bits,
- * and one in bfloat16 of each operand with the other's remainder. The tensor cores round toward
- * zero, so each stage's sum starts afresh. */
+ * takes neighbours in memory. A float32 product is one in TF32 of the operands' leading bits, and
+ * one in bfloat16 of each operand with the other's remainder. The tensor cores round toward zero,
+ * so each stage's sum starts afresh. */
 #include "kernels/contract.h"
 
 #include "shapes.h"
@@ -12,8 +12,11 @@
 enum { WARPS = 4, THREADS = WARPS * WARP, WARP_ROWS = 32, BLOCK_ROWS = WARPS * WARP_ROWS };
 enum { QUAD = 4, MOST_GROUPS = 7 };
 
-/* Along what a lane's four neighbours can be one load. */
-enum load_form { ONE_BY_ONE, ALONG_ROWS, ALONG_K };
+/* How the tensor is copied: along rows or along k, in pieces of 16 bytes or, where those would not
+ * be aligned, in single numbers. */
+enum load_form { ALONG_ROWS, ALONG_ROWS_SINGLY, ALONG_K, ALONG_K_SINGLY };
+
+template <typename real> constexpr int IN_PIECE = sizeof(uint4) / sizeof(real);
 
 /* The k of a stage; a lane holds a quarter of them, for each of its four rows. */
 template <typename real> constexpr int DEPTH = 128 / sizeof(real);
@@ -34,8 +37,17 @@ union alignas(16) fragment_pair {
     double values[2];
 };
 
-BODY int k_of(int t, int q) {
-    return q / QUAD * 16 + QUAD * t + q % QUAD;
+BODY bool is_by_rows(int form) {
+    return form == ALONG_ROWS || form == ALONG_ROWS_SINGLY;
+}
+
+/* The q-th k and the j-th row of a lane. */
+template <typename real> BODY int k_of(int t, int q) {
+    return (q / IN_PIECE<real> * 4 + t) * IN_PIECE<real> + q % IN_PIECE<real>;
+}
+
+template <typename real> BODY int row_of(int g, int j) {
+    return (j / IN_PIECE<real> * 8 + g) * IN_PIECE<real> + j % IN_PIECE<real>;
 }
 
 /* The two operands of a product have their halves in opposite orders. */
@@ -98,14 +110,14 @@ BODY fragment_pair pair_of(double first, double second) {
 enum { PIECES = 8, AHEAD = 2 };
 typedef uint4 stage_slots[PIECES][THREADS];
 
-/* Slots hold a lane's values by k and then row if they come ALONG_ROWS, and otherwise the other
+/* Slots hold a lane's values by k and then row if they come along rows, and otherwise the other
  * way. */
 template <typename real, int form> BODY int slot_of(int j, int q) {
-    return form == ALONG_ROWS ? q * QUAD + j : j * (DEPTH<real> / QUAD) + q;
+    return is_by_rows(form) ? q * QUAD + j : j * (DEPTH<real> / QUAD) + q;
 }
 
 /* Eight lanes in a row must copy neighbours in memory, or the copies run at two thirds of the
- * speed. ALONG_ROWS, a lane therefore copies for another. The slots are permuted to avoid bank
+ * speed. Along rows, a lane therefore copies for another. The slots are permuted to avoid bank
  * conflicts. */
 typedef struct lane_role {
     int g, t;
@@ -117,28 +129,35 @@ BODY lane_role role_of(bool copies_for_another) {
 }
 
 BODY int place_of(lane_role role, int form) {
-    const int lane = form == ALONG_ROWS ? 8 * role.t + (role.g ^ 2 * role.t) : 4 * role.g + role.t;
+    const int lane = is_by_rows(form) ? 8 * role.t + (role.g ^ 2 * role.t) : 4 * role.g + role.t;
     return (int)threadIdx.x / WARP * WARP + lane;
+}
+
+/* The j-th of the warp's rows that this lane copies. */
+template <typename real, int form> BODY int copied_row(int j) {
+    return form == ALONG_ROWS_SINGLY ? (int)threadIdx.x % WARP
+                                     : row_of<real>(role_of(form == ALONG_ROWS).g, j);
 }
 
 /* Past `end`, the matrix is zero, so the tensor only repeats its last k. */
 template <typename real, int form>
 BODY void fetch_stage(stage_slots slots, const real *const rows[QUAD], int64_t k_stride, int first,
                       int end) {
-    const lane_role role = role_of(form == ALONG_ROWS);
-    constexpr int IN_PIECE = sizeof(uint4) / sizeof(real),
-                  IN_COPY = form == ONE_BY_ONE ? 1 : IN_PIECE;
+    constexpr int PIECE = IN_PIECE<real>,
+                  IN_COPY = form == ALONG_ROWS || form == ALONG_K ? PIECE : 1;
+    const int lane = (int)threadIdx.x % WARP;
     UNROLL
-    for (int i = 0; i < DEPTH<real>; i++) {
-        const int j = i % QUAD, q = i / QUAD, slot = slot_of<real, form>(j, q),
-                  k = first + k_of(role.t, q);
-        if (slot % IN_COPY != 0 || first >= end)
+    for (int i = 0; i < DEPTH<real> && first < end; i++) {
+        const bool has_one_row = form == ALONG_ROWS_SINGLY;
+        const lane_role role =
+            has_one_row ? lane_role{lane / PIECE % 8, i % QUAD} : role_of(form == ALONG_ROWS);
+        const int j = has_one_row ? lane / (8 * PIECE) * PIECE + lane % PIECE : i % QUAD;
+        const int slot = slot_of<real, form>(j, i / QUAD), k = first + k_of<real>(role.t, i / QUAD);
+        if (slot % IN_COPY != 0)
             continue;
-        const real *from = form == ALONG_ROWS ? rows[0] + j + min(k, end - 1) * k_stride
-                           : form == ALONG_K  ? rows[j] + min(k, end - IN_COPY)
-                                              : rows[j] + min(k, end - 1) * k_stride;
-        __pipeline_memcpy_async((real *)&slots[slot / IN_PIECE][place_of(role, form)] +
-                                    slot % IN_PIECE,
+        const real *from = rows[i % QUAD] +
+                           (is_by_rows(form) ? min(k, end - 1) * k_stride : min(k, end - IN_COPY));
+        __pipeline_memcpy_async((real *)&slots[slot / PIECE][place_of(role, form)] + slot % PIECE,
                                 from, IN_COPY * sizeof(real));
     }
     __pipeline_commit();
@@ -169,7 +188,7 @@ BODY void load_matrix(real values[groups][2], const ph_contract_args &args, int 
               t = (int)threadIdx.x % 4;
     UNROLL
     for (int i = 0; i < 2 * groups; i++) {
-        const int k = first + k_of(t, 2 * step + i % 2),
+        const int k = first + k_of<real>(t, 2 * step + i % 2),
                   column = first_column + i / 2 * PH_COLUMN_GROUP + g;
         values[i / 2][i % 2] = step < DEPTH<real> / 8 && k < end && column < args.columns
                                    ? ((const real *)args.matrix)[(int64_t)k * args.columns + column]
@@ -211,13 +230,12 @@ static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 16 ? 
     const int64_t all_rows = args.outer * args.inner, tiles = PH_CEIL_DIVIDE(all_rows, BLOCK_ROWS);
     const int first_column = (int)(blockIdx.x % passes) * groups * PH_COLUMN_GROUP;
     const int part = (int)(blockIdx.x / passes / tiles);
-    const int row_step = form == ALONG_ROWS ? 1 : 8, lane_step = form == ALONG_ROWS ? QUAD : 1;
     const int64_t warp_row =
         blockIdx.x / passes % tiles * BLOCK_ROWS + threadIdx.x / WARP * WARP_ROWS;
     const real *rows[QUAD];
     UNROLL
     for (int j = 0; j < QUAD; j++) {
-        const int64_t wanted = warp_row + role_of(form == ALONG_ROWS).g * lane_step + j * row_step;
+        const int64_t wanted = warp_row + copied_row<real, form>(j);
         const int64_t row = wanted < all_rows ? wanted : 0;
         rows[j] = (const real *)args.tensor + row / args.inner * args.length * args.inner +
                   row % args.inner;
@@ -249,7 +267,7 @@ static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 16 ? 
     for (int i = 0; i < groups * QUAD; i++) {
         const int group = i / QUAD, j = i % QUAD,
                   column = first_column + group * PH_COLUMN_GROUP + 2 * role_of(false).t;
-        const int64_t row = warp_row + role_of(false).g * lane_step + j * row_step;
+        const int64_t row = warp_row + row_of<real>(role_of(false).g, j);
         if (row >= all_rows || column >= args.columns)
             continue;
         two *place =
@@ -262,9 +280,10 @@ static __global__ void __launch_bounds__(THREADS, groups * sizeof(real) <= 16 ? 
 }
 
 template <typename real, int groups> static const void *kernel_for(load_form form) {
-    const void *kernels[] = {(const void *)contract_rows<real, groups, ONE_BY_ONE>,
-                             (const void *)contract_rows<real, groups, ALONG_ROWS>,
-                             (const void *)contract_rows<real, groups, ALONG_K>};
+    const void *kernels[] = {(const void *)contract_rows<real, groups, ALONG_ROWS>,
+                             (const void *)contract_rows<real, groups, ALONG_ROWS_SINGLY>,
+                             (const void *)contract_rows<real, groups, ALONG_K>,
+                             (const void *)contract_rows<real, groups, ALONG_K_SINGLY>};
     return kernels[form];
 }
 
@@ -275,11 +294,12 @@ template <typename real> static const void *kernel_for(int groups, load_form for
 }
 
 static load_form form_of(const ph_contract_args *args) {
-    if ((uintptr_t)args->tensor % 16 != 0)
-        return ONE_BY_ONE;
+    const int64_t run = args->inner == 1 ? args->length : args->inner;
+    const bool is_aligned =
+        ((uintptr_t)args->tensor | run * ph_real_size(args->single)) % sizeof(uint4) == 0;
     if (args->inner == 1)
-        return args->length % QUAD == 0 ? ALONG_K : ONE_BY_ONE;
-    return args->inner % QUAD == 0 ? ALONG_ROWS : ONE_BY_ONE;
+        return is_aligned ? ALONG_K : ALONG_K_SINGLY;
+    return is_aligned ? ALONG_ROWS : ALONG_ROWS_SINGLY;
 }
 
 /* Wide matrices take several passes, in neighbouring blocks that share the tensor through the

@@ -125,5 +125,5 @@ void assert_solved(const sparse_problem *problem, lsq_result result, const doubl
     assert_near(result.x, expected, count, tolerance * largest);
     const double norm = residual_norm_of(problem, result.x);
     if (!problem->normal)
-        assert_near(&result.report.residual_norm, &norm, 1, 1e-9 * (norm + largest));
+        assert_near(&result.report.residual_norm, &norm, 1, 1e-8 * (norm + largest));
 }

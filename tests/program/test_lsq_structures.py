@@ -177,7 +177,7 @@ def test_masks_and_volumes_take_multigrid(run, device, nodes):
 def test_a_method_that_does_not_fit_is_refused(refused, method):
     save_hdf5("a.h5", A=random_matrix(30, 20), b=noise(30))
     words = "matrix=a.h5", "rhs=a.h5", f"method={method}", "device=cpu"
-    assert f"{method} needs" in refused(3, *LSQ, *words)
+    assert f"{method} takes rows of at most 8 entries" in refused(3, *LSQ, *words)
 
 
 # ---- Random grids, with rows left out and columns rescaled ----

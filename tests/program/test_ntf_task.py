@@ -164,7 +164,7 @@ def test_a_picture_shows_the_features(run):
         ("a.h5:line rank=2", 3, "a tensor has 2 to 8 axes, not 1"),
         ("a.h5:empty rank=2", 3, "it is empty"),
         ("a.h5:infinite rank=2", 3, "tensor[4, 5, 6] is infinite"),
-        ("a.h5:cube rank=2 tensor.scale=1e40", 3, "needs precision float64"),
+        ("a.h5:cube rank=2 tensor.scale=1e40", 3, "use precision float64"),
         ("a.h5:cube rank=2 mask=a.h5:ones", 3, "nothing is left"),
         ("a.h5:cube rank=2 mask=a.h5:ones mask.window.y=[0,5]", 3, "is 5 x 7, but the pixels"),
         ("a.h5:huge rank=500", 4, "host memory"),

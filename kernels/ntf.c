@@ -380,6 +380,7 @@ BODY void update_rows(ph_team *team, const ph_factor_step *step, int item, int p
              ph_real_at(step->plain, step->single, first + i * columns + r));
     team_barrier(team);
     TEAM_FOR_2D (team, r, step->rank, i, rows)
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no size is negative
         extrapolate(step, item * most + i, r, entries[r * stride + i], earlier[r * stride + i],
                     inverses[r]);
 }

@@ -190,6 +190,7 @@ static void contract(const sweep *s) {
         args.tensor = block.values;
         args.adds = axis == 0 && index > 0;
         args.outer = axis == 0 ? 1 : block.rows * middle;
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it is one of the axes
         args.length = axis == 0 ? block.rows : seen->lengths[axis];
         args.matrix = ph_reals_from(seen->factors[axis], args.single, axis == 0 ? skipped : 0);
         args.out = ph_reals_from(plan->half, args.single, axis == 0 ? 0 : skipped * middle * inner);

@@ -24,6 +24,7 @@ cp_model planted_model(int axes, const int64_t *shape, int rank) {
 static double entry_of(const cp_model *model, int64_t index) {
     const double *rows[PARHELION_MAX_AXES];
     for (int axis = model->axes - 1; axis >= 0; index /= model->shape[axis--])
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a model has few axes
         rows[axis] = model->factors[axis] + index % model->shape[axis] * model->rank;
     double sum = 0;
     for (int r = 0; r < model->rank; r++) {
